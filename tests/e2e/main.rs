@@ -1,0 +1,7 @@
+//! End-to-end tests: the real binary, a real browser and real components. One test binary keeps linking cheap.
+
+use civetta_test_support::Workspace;
+
+pub fn workspace() -> Workspace {
+    Workspace::new(env!("CARGO_BIN_EXE_civetta"))
+}

@@ -1,0 +1,12 @@
+//! What every part of Civetta shares: [`Error`] and its stable [`ErrorCode`], the [`SitePattern`] that names a set of
+//! origins, the [`AddressScope`] of a host, and the [`Home`] folder. This crate knows nothing of browsers or plugins.
+
+mod address;
+mod error;
+mod home;
+mod site;
+
+pub use address::{AddressScope, origin_of, parse_address};
+pub use error::{Error, ErrorCode, Result, closest};
+pub use home::Home;
+pub use site::SitePattern;

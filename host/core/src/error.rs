@@ -1,0 +1,104 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What failed and why, with a code for programs and a next step for people and models.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub struct Error {
+    pub code: ErrorCode,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// The kind of a failure. Its kebab-case name is part of the public interface.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    // What the caller sent.
+    InvalidInput,
+    InvalidUrl,
+    InvalidSelector,
+    UnknownAction,
+    NotFound,
+    LimitExceeded,
+
+    // What policy refused.
+    OriginDenied,
+    PermissionDenied,
+
+    // The page.
+    UnknownId,
+    StaleId,
+    ElementNotFound,
+    AmbiguousSelector,
+    /// The element is hidden, covered, disabled or of the wrong kind. Nothing was sent to it.
+    NotActionable,
+    /// The input was sent, but the page did not end up as asked.
+    NoEffect,
+    NavigationFailed,
+    ScriptFailed,
+    Timeout,
+
+    // The browser.
+    BrowserNotFound,
+    BrowserFailed,
+    /// The tab or frame went away, or its renderer crashed.
+    PageGone,
+    SessionClosed,
+
+    // Plugins.
+    InvalidPlugin,
+    PluginFailed,
+
+    // Models.
+    MissingKey,
+    ModelFailed,
+    Cancelled,
+
+    // The machine.
+    Io,
+}
+
+impl Error {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None }
+    }
+
+    /// A failure of the machine while `doing` something, such as "read cookies.json".
+    pub fn io(doing: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorCode::Io, format!("could not {doing}: {cause}"))
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "error[{}]: {}", self.code, self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
+    }
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The known name that `typed` is most likely a misspelling of.
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(typed, name), name))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}

@@ -1,0 +1,20 @@
+use civetta_core::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Outcome;
+
+/// One action that a session was asked for, and how it ended.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Step {
+    /// As it was asked for, but with dots for what went into a password field.
+    pub action: Value,
+    pub result: Result<Outcome>,
+    /// The page's address afterwards.
+    pub url: String,
+    pub started_at: Timestamp,
+    pub duration_ms: f64,
+    /// How many actions it was inside of: 1 for what a plugin's tool did.
+    pub depth: u32,
+}
