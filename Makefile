@@ -1,0 +1,31 @@
+# Finds a Rust that scripts/setup has only just installed.
+export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
+
+SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs')
+
+.PHONY: setup setup-dev lint test test-full bench
+
+# Installs whatever is missing to build and run Civetta and its plugins.
+setup:
+	@scripts/setup
+
+setup-dev:
+	@scripts/setup --dev
+
+lint: setup-dev
+	cargo fmt --all --check
+	shellcheck $(SHELL_SCRIPTS)
+	npx biome ci --error-on-warnings
+	npx tsc
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+# Every check: the linters, then the tests, against real Chromium and real components.
+test: lint
+	cargo test --workspace --locked
+
+# The same, with many more cases in each property test, and with the tests that are marked as slow.
+test-full: lint
+	PROPTEST_CASES=20000 cargo test --workspace --locked -- --include-ignored
+
+bench: setup
+	cargo bench --workspace --locked
