@@ -1,5 +1,9 @@
 //! Pure functions from a captured [`Page`] to what a reader is shown. Nothing here does I/O or knows of CDP.
 
+mod main_content;
+mod markdown;
 mod page;
+mod table;
 
+pub use markdown::{Markdown, MarkdownOptions, markdown};
 pub use page::{Content, Control, Display, Document, Element, ElementKey, Node, Page, Rect, Viewport};
