@@ -4,6 +4,8 @@ mod main_content;
 mod markdown;
 mod page;
 mod table;
+#[cfg(test)]
+mod test_pages;
 
 pub use markdown::{Markdown, MarkdownOptions, markdown};
 pub use page::{Content, Control, Display, Document, Element, ElementKey, Node, Page, Rect, Viewport};

@@ -14,9 +14,6 @@ enum Neighbour {
 }
 
 pub(super) fn without_broken_emphasis(mut pieces: Vec<Piece>) -> Vec<Piece> {
-    if !pieces.iter().any(is_delimiter) {
-        return pieces;
-    }
     let mut dropped = vec![false; pieces.len()];
     let mut open: Vec<usize> = Vec::new();
     for end in 0..pieces.len() {

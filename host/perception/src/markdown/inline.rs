@@ -153,6 +153,14 @@ impl Inline {
         if self.pieces.is_empty() {
             return None;
         }
+        // At the start of a paragraph, [`]:`](url) would be read as the definition of a link, and vanish.
+        let starts_with_link = matches!(self.pieces[0], Piece::Open(Mark::Link(_)));
+        for piece in self.pieces.iter_mut().take_while(|piece| !matches!(piece, Piece::Close(Mark::Link(_)))) {
+            match piece {
+                Piece::Code(code) if starts_with_link && code.contains("]:") => *piece = Piece::Text(mem::take(code)),
+                _ => {}
+            }
+        }
         let has_words = self.pieces.iter().any(|piece| matches!(piece, Piece::Text(_) | Piece::Code(_)));
         for (mark, state) in self.marks.iter_mut().rev().filter(|(_, state)| *state == State::Open) {
             self.pieces.push(Piece::Close(mark.clone()));

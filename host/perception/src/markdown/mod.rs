@@ -71,7 +71,7 @@ fn render(page: &Page, selection: &Selection, options: &MarkdownOptions) -> Mark
         }
     } else {
         let mut converter = Converter { page, selection, options, addresses: &mut addresses, in_table: false };
-        selection.ranges.iter().for_each(|range| converter.convert(range.clone(), &mut writer));
+        converter.convert(selection.range.clone(), &mut writer);
     }
     let placeholders = addresses.links.into_iter().chain(addresses.images);
     Markdown { text: writer.finish(), links: placeholders.map(|(address, name)| (name, address.to_owned())).collect() }
