@@ -57,6 +57,10 @@ pub enum ErrorCode {
     // Models.
     MissingKey,
     ModelFailed,
+    /// An agent gave up or got stuck.
+    TaskFailed,
+    /// An agent has a question or needs an approval, and nobody answered.
+    NeedsPerson,
     Cancelled,
 
     // The machine.

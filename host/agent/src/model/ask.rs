@@ -71,6 +71,20 @@ impl Model {
         usage: &mut Usage,
         accept: impl Fn(Reply) -> Result<T, String>,
     ) -> Result<T> {
+        self.ask_held_to(prompt, format, format, usage, accept).await
+    }
+
+    /// The same, where the prompt shows a shorter schema than the one that the reply is held to.
+    pub(crate) async fn ask_held_to<Reply: DeserializeOwned, T>(
+        &self,
+        prompt: &Prompt,
+        shown: &Value,
+        format: &Value,
+        usage: &mut Usage,
+        accept: impl Fn(Reply) -> Result<T, String>,
+    ) -> Result<T> {
+        let system = format!("{}\n\nReply with JSON that fits this schema, and nothing else:\n{shown}", prompt.system);
+        let prompt = &Prompt { system, ..prompt.clone() };
         let read = |text: &str| accept(serde_json::from_value(json_in(text)?).map_err(|cause| cause.to_string())?);
         self.converse(prompt, Some(format), usage, read).await
     }
@@ -82,16 +96,18 @@ impl Model {
         usage: &mut Usage,
         read: impl Fn(&str) -> Result<T, String>,
     ) -> Result<T> {
-        let demand =
-            format.map(|format| format!("\n\nReply with JSON that fits this schema, and nothing else:\n{format}"));
-        let system = format!("{}{}", prompt.system, demand.unwrap_or_default());
         let question = MessageContent::from_text(&prompt.text).extended(prompt.picture.as_ref().map(image_part));
         let mut messages = vec![ChatMessage::user(question)];
         let mut max_output_tokens = prompt.max_output_tokens;
         let mut repairs = 0;
         loop {
-            let request =
-                Request { system: system.trim(), messages: &messages, format, max_output_tokens, ..Request::default() };
+            let request = Request {
+                system: prompt.system.trim(),
+                messages: &messages,
+                format,
+                max_output_tokens,
+                ..Request::default()
+            };
             let (text, spent, cut_off) = match self.exchange(request).await {
                 Ok(response) => {
                     let cut_off = response.stop_reason.is_some_and(|reason| reason.is_max_tokens());

@@ -1,0 +1,168 @@
+//! What a run leaves behind, and tells while it goes.
+
+use std::fmt;
+
+use civetta_core::{Error, ErrorCode, Result};
+use civetta_session::Outcome;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Usage;
+use crate::text::brief;
+
+/// The history of one task.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub id: String,
+    pub task: String,
+    pub model: String,
+    pub success: bool,
+    pub ending: Ending,
+    /// The model's answer, its question, or why the run stopped. JSON text, for a success with a response format.
+    pub answer: String,
+    /// The answer as a value, for a success with a response format.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    pub started_at: Timestamp,
+    pub duration_ms: f64,
+    pub usage: Usage,
+    pub steps: Vec<AgentStep>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Completed,
+    /// The model says that the task cannot be done.
+    GaveUp,
+    /// It has a question or needs an approval, and nobody answered.
+    NeedsPerson,
+    StepLimit,
+    TokenLimit,
+    TimeLimit,
+    /// It kept doing the same things with the same results.
+    Stuck,
+    Cancelled,
+    /// The model, the browser or the task itself was at fault. The report has the error.
+    Failed,
+}
+
+/// One model call that chose actions, and what came of them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct AgentStep {
+    /// From 1.
+    pub number: usize,
+    pub started_at: Timestamp,
+    pub url: String,
+    /// What the model had last been shown of the page.
+    pub shown: String,
+    /// What the model said beside its calls.
+    pub remark: String,
+    /// Why its reply could not be used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub malformed: Option<String>,
+    /// Those that were taken or tried.
+    pub actions: Vec<ActionRecord>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// The validator's call included.
+    pub usage: Usage,
+    pub model_ms: f64,
+    pub browser_ms: f64,
+    pub person_ms: f64,
+    /// The rest of the step's time: the loop's own work.
+    pub host_ms: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ActionRecord {
+    /// With dots for what went into a password field.
+    pub action: Value,
+    pub result: Result<Outcome>,
+}
+
+/// The validator's view of a claim of success.
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Verdict {
+    pub is_valid: bool,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Started {
+        id: String,
+        task: String,
+    },
+    /// The model has replied.
+    Chose {
+        step: usize,
+        remark: String,
+        malformed: Option<String>,
+    },
+    Acted {
+        step: usize,
+        record: ActionRecord,
+    },
+    Validated {
+        step: usize,
+        verdict: Verdict,
+    },
+    /// Old steps were cut down to fit the model's context.
+    Compacted,
+    Stepped {
+        step: Box<AgentStep>,
+    },
+    Ended {
+        report: Box<Report>,
+    },
+}
+
+impl Report {
+    /// The answer of a success, or an error that says why there is none.
+    pub fn outcome(&self) -> Result<&str> {
+        let error = |code| Error::new(code, &self.answer);
+        Err(match self.ending {
+            Ending::Completed => return Ok(&self.answer),
+            Ending::GaveUp => Error::new(ErrorCode::TaskFailed, format!("the agent gave up: {}", self.answer)),
+            Ending::NeedsPerson => Error::new(ErrorCode::NeedsPerson, format!("the agent asks: {}", self.answer))
+                .hint("run it on a terminal or with --interactive, or put what it needs in the task"),
+            Ending::StepLimit => error(ErrorCode::LimitExceeded).hint("raise --max-steps"),
+            Ending::TokenLimit => error(ErrorCode::LimitExceeded).hint("raise --max-tokens"),
+            Ending::TimeLimit => error(ErrorCode::Timeout).hint("raise --max-seconds"),
+            Ending::Cancelled => error(ErrorCode::Cancelled),
+            Ending::Stuck | Ending::Failed => self.error.clone().unwrap_or_else(|| error(ErrorCode::TaskFailed)),
+        })
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// On one line: the action's name, its arguments and what came of it.
+impl fmt::Display for ActionRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.action["type"].as_str().unwrap_or_default())?;
+        for (name, value) in self.action.as_object().into_iter().flatten().filter(|(name, _)| *name != "type") {
+            match value.as_str().filter(|_| name == "id") {
+                Some(id) => write!(f, " {}", brief(id, 20))?,
+                None => write!(f, " {name}={}", brief(&value.to_string(), 120))?,
+            }
+        }
+        match &self.result {
+            Ok(outcome) if outcome.message.is_empty() => Ok(()),
+            Ok(outcome) => {
+                let events: String = outcome.events.iter().map(|event| format!("; {event}")).collect();
+                write!(f, " -> {}", brief(&format!("{}{events}", outcome.message), 200))
+            }
+            Err(error) => write!(f, " -> failed [{}]: {}", error.code, brief(&error.message, 400)),
+        }
+    }
+}
