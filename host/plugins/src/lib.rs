@@ -1,1 +1,66 @@
+//! Plugins: WebAssembly components that add tools, scrapers and providers while the host runs.
+//!
+//! A [`Package`] is a component with its [`Manifest`], which asks for [`Rights`]. [`Plugins`] installs one with the
+//! operator's [`Grant`] and keeps the action registry in step with what is installed. Each call runs in a fresh instance
+//! (`runtime`), reaches the world only through the interfaces in `host`, and is watched by a warden that guards the page
+//! and writes the audit log. [`author`] starts and builds plugins.
 
+mod audit;
+pub mod author;
+mod host;
+mod install;
+mod live;
+mod lock;
+mod manage;
+mod manifest;
+mod oci;
+mod offer;
+mod package;
+mod plugin;
+mod policy;
+pub mod providers;
+mod record;
+mod rights;
+mod runtime;
+mod services;
+mod signing;
+mod source;
+mod text;
+mod warden;
+
+pub use audit::{AuditEntry, AuditFilter};
+pub use host::log::{Remark, RemarkKind, listen};
+pub use install::{Proposal, Terms};
+pub use live::Plugins;
+pub use lock::{LockFile, Locked};
+pub use manage::Installed;
+pub use manifest::{MANIFEST_FILE, Manifest, Setting, read_toml};
+pub use oci::push;
+pub use offer::{Offer, ScraperInfo, ToolInfo, UrlPattern, qualified};
+pub use package::{Digest, PACKAGE_FILE, Package};
+pub use record::{Release, Settings};
+pub use rights::{Grant, Kind, Right, Rights, Scope};
+pub use runtime::compile::serve_as_compiler;
+pub use services::{Answer, LanguageModel, MachineSecrets, PluginOptions, SecretSource};
+pub use signing::{PublicKey, SigningKey};
+pub use source::Source;
+
+/// The conversions behind `#[serde(try_from = "String", into = "String")]`, from `FromStr` and `Display`.
+macro_rules! stored_as_text {
+    ($name:ty) => {
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse().map_err(|error: civetta_core::Error| error.message)
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+    };
+}
+use stored_as_text;

@@ -1,0 +1,70 @@
+//! Packages in OCI registries, in the CNCF's layout for WebAssembly artifacts.
+
+use civetta_core::{AddressScope, Error, Result};
+use oci_client::client::{ClientConfig, ClientProtocol};
+use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, Reference};
+use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WasmClient, WasmConfig};
+
+use crate::package::invalid;
+use crate::source::{PATIENCE, chain, collect_within};
+use crate::text::one_line;
+use crate::{Package, Source};
+
+const REGISTRY: &str = "CIVETTA_REGISTRY";
+const USERNAME: &str = "CIVETTA_REGISTRY_USERNAME";
+const PASSWORD: &str = "CIVETTA_REGISTRY_PASSWORD";
+
+pub(crate) async fn pull(reference: &Reference, limit: usize) -> Result<Vec<u8>> {
+    let client = client(reference)?;
+    let failed = |cause| failure("pull", reference, &cause);
+    let (manifest, _) = client.pull_image_manifest(reference, &credentials(reference)).await.map_err(failed)?;
+    match manifest.layers.as_slice() {
+        // The stream checks the layer's digest as it ends.
+        [layer] if layer.media_type == WASM_LAYER_MEDIA_TYPE => {
+            let chunks = client.pull_blob_stream(reference, layer).await.map_err(failed)?;
+            collect_within(chunks, &reference.to_string(), limit).await
+        }
+        _ => Err(invalid(format!("{reference} is not a WebAssembly artifact"))),
+    }
+}
+
+/// Publishes a package at an `oci://` source.
+pub async fn push(package: &Package, destination: &Source) -> Result<()> {
+    let Source::Oci(reference) = destination else {
+        return Err(Error::new(civetta_core::ErrorCode::InvalidInput, "a plugin is pushed to oci://REGISTRY/NAME:TAG"));
+    };
+    let (config, layer) = WasmConfig::from_raw_component(package.bytes().to_vec(), None).map_err(invalid)?;
+    let manifest = &package.manifest;
+    let annotations =
+        [("title", &manifest.name), ("version", &manifest.version), ("description", &manifest.description)];
+    let annotations = annotations.map(|(key, value)| (format!("org.opencontainers.image.{key}"), value.clone()));
+    let client = WasmClient::new(client(reference)?);
+    let pushed = client.push(reference, &credentials(reference), layer, config, Some(annotations.into())).await;
+    pushed.map(drop).map_err(|cause| failure("push", reference, cause.as_ref()))
+}
+
+/// Plain HTTP is for a registry on this machine only.
+fn client(reference: &Reference) -> Result<Client> {
+    let address = format!("http://{}", reference.resolve_registry()).parse().ok();
+    let is_local = address.and_then(|url| AddressScope::of_literal(&url)) == Some(AddressScope::Loopback);
+    let protocol = if is_local { ClientProtocol::Http } else { ClientProtocol::Https };
+    let config =
+        ClientConfig { protocol, connect_timeout: Some(PATIENCE), read_timeout: Some(PATIENCE), ..Default::default() };
+    Client::try_from(config).map_err(|cause| failure("reach", reference, &cause))
+}
+
+/// Only the registry that they are for gets them: a lock file can name any.
+fn credentials(reference: &Reference) -> RegistryAuth {
+    match [REGISTRY, USERNAME, PASSWORD].map(std::env::var) {
+        [Ok(registry), Ok(username), Ok(password)] if registry == reference.registry() => {
+            RegistryAuth::Basic(username, password)
+        }
+        _ => RegistryAuth::Anonymous,
+    }
+}
+
+fn failure(verb: &str, reference: &Reference, cause: &dyn std::error::Error) -> Error {
+    Error::io(format!("{verb} {reference}"), one_line(&chain(cause), 500))
+        .hint(format!("if it needs a login, set {REGISTRY}={}, {USERNAME} and {PASSWORD}", reference.registry()))
+}
