@@ -1,0 +1,49 @@
+// What the host can call in a document. These modules run in an isolated world, out of the page's reach.
+
+import { aim, aimThrough, pressVerdict, probe, project } from "./aim.js";
+import { countNodes, frameNames, noteListeners } from "./census.js";
+import { collect } from "./collect.js";
+import { adoptClosedRoot, elementOf, keyOf } from "./dom.js";
+import { focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker } from "./fields.js";
+import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
+import { finishScroll, planScroll } from "./scrolling.js";
+import { matchStep } from "./selectors.js";
+import { beginAction, nextChange, nextFrame, quiet, useTimerChannel } from "./settle.js";
+import { isVisible } from "./visibility.js";
+
+/** @param {string} timerChannel */
+export function createApi(timerChannel) {
+  useTimerChannel(timerChannel);
+  return {
+    ...{ aim, aimThrough, pressVerdict, probe, project },
+    ...{ collect, countNodes, noteListeners, elementOf },
+    ...{ focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker },
+    ...{ drawMarks, eraseMarks, readExtent, reveal, finishScroll, planScroll },
+    ...{ beginAction, nextChange, nextFrame, quiet },
+    document: () => document,
+
+    /** @param {ShadowRoot[]} roots */
+    adoptClosedRoots: (...roots) => roots.forEach(adoptClosedRoot),
+
+    /**
+     * @param {string} frame
+     * @param {Element} owner
+     */
+    noteFrame(frame, owner) {
+      frameNames.set(owner, frame);
+      return keyOf(owner);
+    },
+
+    /**
+     * @param {Parameters<typeof matchStep>[0]} step
+     * @param {number[] | null} scopes
+     */
+    match(step, scopes) {
+      const matches = matchStep(step, scopes?.map(elementOf) ?? [document]);
+      return matches.map((element) => [keyOf(element), frameNames.get(element) ?? null]);
+    },
+
+    /** @param {number[]} keys */
+    areVisible: (keys) => keys.map((key) => isVisible(elementOf(key))),
+  };
+}

@@ -1,0 +1,131 @@
+// The flat tree, closed shadow roots included, and the numbers by which the host names elements.
+
+/** @type {WeakMap<Element, ShadowRoot>} */
+const closedRoots = new WeakMap();
+/** @type {WeakMap<Element, number>} */
+const keysByElement = new WeakMap();
+/** @type {Map<number, WeakRef<Element>>} */
+const elementsByKey = new Map();
+const keyReaper = new FinalizationRegistry((/** @type {number} */ key) => elementsByKey.delete(key));
+let lastKey = 0;
+
+/** Thrown for an element that has left the document. The host knows it by its message. */
+export const GONE = "element is gone";
+
+/** @param {Element} element */
+export function keyOf(element) {
+  let key = keysByElement.get(element);
+  if (key === undefined) {
+    key = ++lastKey;
+    keysByElement.set(element, key);
+    elementsByKey.set(key, new WeakRef(element));
+    keyReaper.register(element, key);
+  }
+  return key;
+}
+
+/** @param {number} key */
+export function elementOf(key) {
+  const element = elementsByKey.get(key)?.deref();
+  if (!element?.isConnected || element.ownerDocument !== document) throw GONE;
+  return element;
+}
+
+/** @param {Element} element */
+export function shadowOf(element) {
+  return element.shadowRoot ?? closedRoots.get(element) ?? null;
+}
+
+/** @param {ShadowRoot} root */
+export function adoptClosedRoot(root) {
+  closedRoots.set(root.host, root);
+}
+
+/**
+ * The element that a node is drawn inside.
+ * @param {Node} node
+ * @returns {Element | null}
+ */
+export function parentOf(node) {
+  const parent = node.parentNode;
+  if (parent instanceof ShadowRoot) return parent.host;
+  if (!(parent instanceof Element)) return null;
+  const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
+  return [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+}
+
+/**
+ * An element, then all that it is drawn inside.
+ * @param {Element | null} element
+ */
+export function lineageOf(element) {
+  const lineage = [];
+  for (let step = element; step; step = parentOf(step)) lineage.push(step);
+  return lineage;
+}
+
+/**
+ * Calls `visit` with each node that is drawn directly inside an element.
+ * @param {Element} element
+ * @param {(node: Node) => void} visit
+ */
+export function forEachChild(element, visit) {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : null;
+  if (assigned?.length) {
+    for (const node of assigned) visit(node);
+  } else {
+    for (let node = (shadowOf(element) ?? element).firstChild; node; node = node.nextSibling) visit(node);
+  }
+}
+
+/**
+ * What a click at a point of the viewport would reach.
+ * @param {number} x
+ * @param {number} y
+ */
+export function elementAt(x, y) {
+  let element = document.elementFromPoint(x, y);
+  for (;;) {
+    const inner = element && shadowOf(element)?.elementFromPoint(x, y);
+    if (!inner || inner === element || inner.getRootNode() === element?.getRootNode()) return element;
+    element = inner;
+  }
+}
+
+export function focusedElement() {
+  let element = document.activeElement;
+  for (;;) {
+    const inner = element && shadowOf(element)?.activeElement;
+    if (!inner) return element;
+    element = inner;
+  }
+}
+
+/**
+ * Remembers a look-up until the running script ends, during which the page cannot change.
+ * @template {object} Key
+ * @template Value
+ * @param {(key: Key) => Value} compute
+ * @returns {(key: Key) => Value}
+ */
+export function perTask(compute) {
+  /** @type {Map<Key, Value>} */
+  const cache = new Map();
+  return (key) => {
+    if (cache.has(key)) return /** @type {Value} */ (cache.get(key));
+    if (cache.size === 0) queueMicrotask(() => cache.clear());
+    const value = compute(key);
+    cache.set(key, value);
+    return value;
+  };
+}
+
+/**
+ * Text on one line, safe to serialise and no longer than `limit`.
+ * @param {string | null | undefined} text
+ */
+export function tidy(text, limit = Number.POSITIVE_INFINITY) {
+  if (!text) return "";
+  const line = text.replace(/\s+/g, " ").trim();
+  return (line.length > limit ? `${line.slice(0, limit)}…` : line).toWellFormed();
+}

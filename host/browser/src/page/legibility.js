@@ -1,0 +1,110 @@
+// Whether text that has a place on the page can be read there: large enough, and unlike what is behind it.
+
+import { lineageOf, parentOf, perTask } from "./dom.js";
+
+/** @typedef {[red: number, green: number, blue: number, alpha: number]} Colour */
+
+const SMALLEST_FONT_PX = 4;
+const FAINTEST_ALPHA = 0.06;
+/** Summed over the three channels. */
+const LEAST_CONTRAST = 24;
+const NEIGHBOURS_CHECKED = 40;
+
+/** @type {Map<string, Colour>} */
+const parsedColours = new Map();
+
+/** @param {string} css a computed colour, in any colour space */
+function colourOf(css) {
+  let colour = parsedColours.get(css);
+  if (!colour) {
+    const [red = 0, green = 0, blue = 0, alpha = 1] = css.startsWith("rgb") ? channelsOf(css) : paint(css);
+    colour = [red, green, blue, alpha];
+    parsedColours.set(css, colour);
+  }
+  return colour;
+}
+
+/** @param {string} css */
+function channelsOf(css) {
+  return (css.match(/[\d.]+/g) ?? []).map(Number);
+}
+
+/** @param {string} css */
+function paint(css) {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  if (!canvas) return [];
+  canvas.fillStyle = css;
+  canvas.fillRect(0, 0, 1, 1);
+  return [...canvas.getImageData(0, 0, 1, 1).data].map((value, channel) => (channel === 3 ? value / 255 : value));
+}
+
+/**
+ * The nearest background colour behind an element, and whose it is. Null where it cannot be told.
+ * @type {(element: Element) => {colour: Colour, owner: Element} | null}
+ */
+const backdropOf = perTask((/** @type {Element} */ element) => backdropWith(element, getComputedStyle(element)));
+
+/**
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ * @returns {{colour: Colour, owner: Element} | null}
+ */
+function backdropWith(element, style) {
+  const colour = colourOf(style.backgroundColor);
+  if (colour[3] > 0) return colour[3] > 0.9 ? { colour, owner: element } : null;
+  const parent = parentOf(element);
+  if (parent) return backdropOf(parent);
+  // A frame is transparent, and a dark scheme has a dark canvas.
+  return window === top && !style.colorScheme.includes("dark") ? { colour: [255, 255, 255, 1], owner: element } : null;
+}
+
+/**
+ * Whether the text directly inside an element can be read.
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ */
+export function isLegible(element, style) {
+  if (element instanceof SVGElement) return element.getBoundingClientRect().height >= SMALLEST_FONT_PX;
+  if (Number.parseFloat(style.fontSize) < SMALLEST_FONT_PX) return false;
+  const ink = colourOf(style.webkitTextFillColor);
+  if (ink[3] < FAINTEST_ALPHA) {
+    return isOutlined(style) || lineageOf(element).some((step) => getComputedStyle(step).backgroundClip === "text");
+  }
+  const backdrop = backdropWith(element, style);
+  if (!backdrop) return true;
+  const [red, green, blue] = backdrop.colour;
+  if (Math.abs(ink[0] - red) + Math.abs(ink[1] - green) + Math.abs(ink[2] - blue) >= LEAST_CONTRAST) return true;
+  return isOutlined(style) || mayHavePictureBehind(element, backdrop.owner);
+}
+
+/** @param {CSSStyleDeclaration} style */
+function isOutlined(style) {
+  return style.textShadow !== "none" || Number.parseFloat(style.webkitTextStrokeWidth) > 0;
+}
+
+/**
+ * White text on a white page is often over a picture, or over a box that is not its ancestor.
+ * @param {Element} element
+ * @param {Element} owner the ancestor that has the background colour
+ */
+function mayHavePictureBehind(element, owner) {
+  const box = element.getBoundingClientRect();
+  const [x, y] = [box.left + box.width / 2, box.top + box.height / 2];
+  /** @param {Element} neighbour */
+  const liesUnder = (neighbour) => {
+    const { left, top, right, bottom } = neighbour.getBoundingClientRect();
+    const isText = getComputedStyle(neighbour).display === "inline" && !neighbour.matches("img,video,canvas,svg");
+    return left < x && x < right && top < y && y < bottom && !isText;
+  };
+  for (const step of lineageOf(element)) {
+    if (getComputedStyle(step).backgroundImage !== "none") return true;
+    const layers = ["::before", "::after"].map((pseudo) => getComputedStyle(step, pseudo));
+    if (layers.some((layer) => layer.content !== "none" && layer.position === "absolute")) return true;
+    if (step === owner) break;
+    let neighbour = step.parentElement?.firstElementChild;
+    for (let count = 0; neighbour && count < NEIGHBOURS_CHECKED; count++, neighbour = neighbour.nextElementSibling) {
+      if (neighbour !== step && liesUnder(neighbour)) return true;
+    }
+  }
+  return false;
+}

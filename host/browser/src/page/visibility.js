@@ -1,0 +1,237 @@
+// Whether a person could see an element, scrolling if need be. One rule, applied from the root down.
+
+import { wheelListeners } from "./census.js";
+import { forEachChild, parentOf, perTask } from "./dom.js";
+import { isLegible } from "./legibility.js";
+
+/**
+ * The part of the plane that can be brought into view, and the element that limits it.
+ * @typedef {{left: number, top: number, right: number, bottom: number, clipper: Element | null}} Bounds
+ */
+
+/**
+ * @typedef {object} Sight
+ * @property {CSSStyleDeclaration} style
+ * @property {string} display
+ * @property {DOMRect | null} rect Inline elements are not measured: that would double the cost of a page.
+ * @property {boolean} shown Whether its own box and text are drawn. Its descendants may differ either way.
+ * @property {boolean} placed Whether it lies within its bounds.
+ * @property {boolean} faded Whether it or an ancestor is transparent.
+ * @property {boolean} fixed
+ * @property {boolean} scrolls
+ * @property {Bounds} bounds For its descendants.
+ */
+
+const FAINTEST_OPACITY = 0.06;
+const FAR_INDENT_PX = -500;
+const DRAWN = { visibilityProperty: true, opacityProperty: true };
+const CLIPPED_AWAY = /^(inset\((50|[5-9]\d|100)%|(circle|ellipse)\(0(px|%)|polygon\((0(px|%) 0(px|%),? ?)+\))/;
+const NOWHERE = { left: 0, top: 0, right: -1, bottom: -1 };
+
+/** @returns {Bounds} */
+function viewportBounds() {
+  return { left: 0, top: 0, right: innerWidth, bottom: innerHeight, clipper: null };
+}
+
+const documentBounds = perTask((/** @type {Element} */ root) => {
+  const styles = [root, document.body ?? root].map((element) => getComputedStyle(element));
+  const { scrollWidth, scrollHeight } = document.scrollingElement ?? root;
+  const left = styles[1]?.direction === "rtl" ? innerWidth - scrollWidth - scrollX : -scrollX;
+  // Pages lock scrolling on both axes while a dialog is open. On one alone, it hides what lies to the side.
+  const noSideways = styles.some((style) => /hidden|clip/.test(style.overflowX) && style.overflowY !== style.overflowX);
+  const across = noSideways ? { left: 0, right: innerWidth } : { left, right: left + scrollWidth };
+  return { ...across, top: -scrollY, bottom: Math.max(scrollHeight - scrollY, innerHeight), clipper: null };
+});
+
+/**
+ * How an element looks, given how its parent does. Null if nothing in it can be drawn.
+ * @param {Element} element
+ * @param {Sight | null} parent
+ * @returns {Sight | null}
+ */
+export function look(element, parent) {
+  const style = getComputedStyle(element);
+  const display = style.display;
+  if (display === "none") return null;
+  const bounds = parent?.bounds ?? documentBounds(element);
+  const [placed, faded] = [parent?.placed ?? true, parent?.faded ?? false];
+  /** @type {Sight} */
+  const sight = { style, display, rect: null, shown: true, placed, faded, fixed: false, scrolls: false, bounds };
+  const drawn = element.checkVisibility(DRAWN);
+  if (!drawn && display !== "contents" && !element.checkVisibility()) return null;
+  const flows = display === "inline" || display === "contents";
+  if (!flows || element.hasAttribute("style")) place(element, sight, flows);
+  if (!drawn && flows && Number(style.opacity) === 0) sight.faded = true;
+  sight.shown = sight.placed && !sight.faded && (drawn || style.visibility === "visible");
+  return sight;
+}
+
+/**
+ * Measures an element, and works out the bounds of what is inside it.
+ * @param {Element} element
+ * @param {Sight} sight
+ * @param {boolean} flows
+ */
+function place(element, sight, flows) {
+  const { style } = sight;
+  if (sight.display === "contents") return;
+  const rect = element.getBoundingClientRect();
+  const position = style.position;
+  sight.rect = rect;
+  if (position === "fixed" || position === "absolute") leaveFlow(element, sight, position);
+  if (Number(style.opacity) < FAINTEST_OPACITY && !appearsOnScrolling(style, rect)) sight.faded = true;
+  if (style.filter.includes("opacity(0)")) sight.faded = true;
+  const shrunk = (rect.width < 2 || rect.height < 2) && isScaledAway(element, rect);
+  if (shrunk || CLIPPED_AWAY.test(style.clipPath) || (position === "absolute" && isClippedAway(style.clip))) {
+    sight.bounds = { ...NOWHERE, clipper: null };
+  }
+  sight.placed = overlaps(rect, sight.bounds);
+  if (flows || element === document.documentElement || style.overflow === "visible") return;
+  // The body's overflow applies to the viewport, unless the root has its own.
+  if (element === document.body && getComputedStyle(document.documentElement).overflow === "visible") return;
+  clip(element, sight, rect);
+}
+
+/**
+ * A positioned box escapes the clipping of the ancestors below its containing block.
+ * @param {Element} element
+ * @param {Sight} sight
+ * @param {string} position
+ */
+function leaveFlow(element, sight, position) {
+  const { clipper } = sight.bounds;
+  if (element.matches(":modal, :popover-open")) {
+    sight.faded = false;
+    sight.fixed = position === "fixed";
+    sight.bounds = sight.fixed ? viewportBounds() : documentBounds(document.documentElement);
+  } else if (element instanceof HTMLElement) {
+    const container = element.offsetParent;
+    sight.fixed = position === "fixed" && !container;
+    if (sight.fixed) sight.bounds = viewportBounds();
+    else if (clipper && container && container !== clipper && container.contains(clipper)) {
+      sight.bounds = sightOf(container)?.bounds ?? sight.bounds;
+    }
+  }
+}
+
+/**
+ * @param {Element} element
+ * @param {Sight} sight
+ * @param {DOMRect} rect
+ */
+function clip(element, sight, rect) {
+  const { style, bounds } = sight;
+  if (!sight.placed || (rect.width < 2 && style.overflowX !== "visible")) sight.placed = false;
+  if (rect.height < 2 && style.overflowY !== "visible") sight.placed = false;
+  if (!sight.placed) {
+    sight.bounds = { ...NOWHERE, clipper: element };
+    return;
+  }
+  const next = { ...bounds, clipper: element };
+  const { scrollWidth, scrollHeight, scrollLeft, scrollTop, clientWidth, clientHeight } = element;
+  const [spareWidth, spareHeight] = [scrollWidth - clientWidth, scrollHeight - clientHeight];
+  // Reversed layouts scroll backwards from zero.
+  if (canScroll(element, style.overflowX)) {
+    next.left = rect.left - scrollLeft - (style.direction === "rtl" ? spareWidth : 0);
+    next.right = rect.right - scrollLeft + spareWidth;
+  } else if (style.overflowX !== "visible") {
+    next.left = Math.max(bounds.left, rect.left);
+    next.right = Math.min(bounds.right, rect.right);
+  }
+  if (canScroll(element, style.overflowY)) {
+    next.top = rect.top - scrollTop - (style.flexDirection === "column-reverse" ? spareHeight : 0);
+    next.bottom = rect.bottom - scrollTop + spareHeight;
+    sight.scrolls = spareHeight > 8;
+  } else if (style.overflowY !== "visible") {
+    next.top = Math.max(bounds.top, rect.top);
+    next.bottom = Math.min(bounds.bottom, rect.bottom);
+  }
+  sight.bounds = next;
+}
+
+/**
+ * @param {Element} element
+ * @param {string} overflow
+ */
+export function canScroll(element, overflow) {
+  return overflow === "auto" || overflow === "scroll" || (overflow === "hidden" && wheelListeners.has(element));
+}
+
+/**
+ * @param {DOMRect} rect
+ * @param {Bounds} bounds
+ */
+export function overlaps(rect, { left, top, right, bottom }) {
+  if (right < left || bottom < top) return false;
+  // An empty box can still have content that overflows it.
+  const across = rect.width ? rect.right > left && rect.left < right : rect.left >= left && rect.left <= right;
+  return across && (rect.height ? rect.bottom > top && rect.top < bottom : rect.top >= top && rect.top <= bottom);
+}
+
+/**
+ * @param {Element} element
+ * @param {DOMRect} rect
+ */
+function isScaledAway(element, rect) {
+  if (!(element instanceof HTMLElement)) return false;
+  return (rect.width < 2 && element.offsetWidth > 4) || (rect.height < 2 && element.offsetHeight > 4);
+}
+
+/** @param {string} clip */
+function isClippedAway(clip) {
+  const [top = 0, right = 2, bottom = 2, left = 0] = clip.slice(5).split(",").map(Number.parseFloat);
+  return right - left < 2 || bottom - top < 2;
+}
+
+/**
+ * Sections further down are often transparent until they are scrolled to, and then fade in.
+ * @param {CSSStyleDeclaration} style
+ * @param {DOMRect} rect
+ */
+function appearsOnScrolling(style, rect) {
+  const fades = Number.parseFloat(style.transitionDuration) > 0 && /opacity|all/.test(style.transitionProperty);
+  const inFlow = style.position === "static" || style.position === "relative";
+  return rect.top >= innerHeight && inFlow && (fades || style.animationName !== "none");
+}
+
+/**
+ * Whether the text directly inside an element can be seen.
+ * @param {Element} element
+ * @param {Sight} sight
+ */
+export function showsText(element, { shown, style, rect }) {
+  if (!shown || (element instanceof HTMLDetailsElement && !element.open)) return false;
+  if (rect && (Number.parseFloat(style.textIndent) < FAR_INDENT_PX || style.contentVisibility === "hidden")) return false;
+  return isLegible(element, style);
+}
+
+/** @type {(element: Element) => Sight | null} */
+export const sightOf = perTask((/** @type {Element} */ element) => {
+  const parent = parentOf(element);
+  const outer = parent && sightOf(parent);
+  return parent && !outer ? null : look(element, outer);
+});
+
+/**
+ * @param {Element} element
+ * @returns {boolean}
+ */
+export function isVisible(element) {
+  const sight = sightOf(element);
+  if (!sight?.shown) return false;
+  const rect = sight.rect ?? element.getBoundingClientRect();
+  if (rect.width > 0 && rect.height > 0) return true;
+  let any = false;
+  forEachChild(element, (child) => {
+    any ||= child instanceof Element ? isVisible(child) : sight.display === "contents" && isWording(child);
+  });
+  return any;
+}
+
+/**
+ * @param {Node} node
+ * @returns {node is Text}
+ */
+export function isWording(node) {
+  return node instanceof Text && /\S/.test(node.data);
+}
