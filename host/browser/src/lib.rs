@@ -1,1 +1,46 @@
+//! The only part of Civetta that speaks the DevTools protocol.
+//!
+//! A [`Browser`] is a started or attached Chromium, and makes [`Context`]s, which have their own cookies and tabs. A
+//! context follows the browser's events to know each tab's frames, and hands out a [`Document`] for what a frame
+//! shows, in whichever process that is. An [`Element`] belongs to one document and dies with it. This crate knows
+//! nothing of IDs, policy or plugins.
+
+mod browser;
+mod capture;
+mod cdp;
+mod console;
+mod context;
+mod document;
+mod downloads;
+mod element;
+mod evaluate;
+mod happening;
+mod keyboard;
+mod launch;
+mod locate;
+mod mouse;
+mod navigation;
+mod pictures;
+mod platform;
+mod scratch;
+mod script;
 pub mod selector;
+mod settle;
+mod site_limit;
+mod tracking;
+mod uploads;
+
+pub use browser::Browser;
+pub use capture::{CaptureRequest, FrameFilter};
+pub use console::ConsoleMessage;
+pub use context::{Context, ContextOptions, DialogAnswer, LoadFilter, Tab, TabSummary};
+pub use document::Document;
+pub use downloads::Download;
+pub use element::{Element, Facts, Field, FieldKind, SelectOption};
+pub use happening::Happening;
+pub use keyboard::Chord;
+pub use launch::BrowserOptions;
+pub use mouse::{Aim, Button, Point, Scrolled, Target};
+pub use navigation::{History, LoadState};
+pub use pictures::{Area, Mark};
+pub use tracking::NetworkEntry;

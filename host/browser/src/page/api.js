@@ -3,8 +3,8 @@
 import { aim, aimThrough, pressVerdict, probe, project } from "./aim.js";
 import { countNodes, frameNames, noteListeners } from "./census.js";
 import { collect } from "./collect.js";
-import { adoptClosedRoot, elementOf, keyOf } from "./dom.js";
-import { focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker } from "./fields.js";
+import { adoptClosedRoot, elementOf, holdInput, keyOf } from "./dom.js";
+import { acceptsDrop, focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker } from "./fields.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
 import { finishScroll, planScroll } from "./scrolling.js";
 import { matchStep } from "./selectors.js";
@@ -16,11 +16,12 @@ export function createApi(timerChannel) {
   useTimerChannel(timerChannel);
   return {
     ...{ aim, aimThrough, pressVerdict, probe, project },
-    ...{ collect, countNodes, noteListeners, elementOf },
+    ...{ collect, countNodes, noteListeners, elementOf, holdInput, acceptsDrop },
     ...{ focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker },
     ...{ drawMarks, eraseMarks, readExtent, reveal, finishScroll, planScroll },
     ...{ beginAction, nextChange, nextFrame, quiet },
     document: () => document,
+    isReady: () => true,
 
     /** @param {ShadowRoot[]} roots */
     adoptClosedRoots: (...roots) => roots.forEach(adoptClosedRoot),

@@ -8,6 +8,8 @@ const keysByElement = new WeakMap();
 const elementsByKey = new Map();
 const keyReaper = new FinalizationRegistry((/** @type {number} */ key) => elementsByKey.delete(key));
 let lastKey = 0;
+/** @type {Element | null} */
+let heldInput = null;
 
 /** Thrown for an element that has left the document. The host knows it by its message. */
 export const GONE = "element is gone";
@@ -27,8 +29,17 @@ export function keyOf(element) {
 /** @param {number} key */
 export function elementOf(key) {
   const element = elementsByKey.get(key)?.deref();
-  if (!element?.isConnected || element.ownerDocument !== document) throw GONE;
+  if (!element || !(element.isConnected || element === heldInput) || element.ownerDocument !== document) throw GONE;
   return element;
+}
+
+/**
+ * A file chooser may belong to an input that its page never put in the document.
+ * @param {Element} input
+ */
+export function holdInput(input) {
+  heldInput = input;
+  return keyOf(input);
 }
 
 /** @param {Element} element */

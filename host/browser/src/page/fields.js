@@ -189,3 +189,19 @@ export function readMarkup() {
   });
   return copy.outerHTML.toWellFormed();
 }
+
+/**
+ * Resolves to whether the page takes the files that are about to be dragged over it.
+ * @returns {Promise<boolean>}
+ */
+export function acceptsDrop() {
+  return new Promise((done) => {
+    const limit = setTimeout(done, 2000, false);
+    /** @param {Event} event */
+    const judge = (event) => {
+      clearTimeout(limit);
+      setTimeout(() => done(event.defaultPrevented));
+    };
+    addEventListener("dragover", judge, { capture: true, once: true });
+  });
+}

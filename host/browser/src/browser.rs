@@ -1,0 +1,100 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use chromiumoxide::cdp::browser_protocol::target::DetachFromTargetParams;
+use chromiumoxide::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
+use civetta_core::Result;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+use tokio::task::AbortHandle;
+
+use crate::cdp::{Channel, DISCONNECTED, decode, transport};
+use crate::context::{Context, ContextOptions};
+use crate::launch::{BrowserOptions, Process};
+use crate::scratch::Scratch;
+use crate::tracking::{Attached, Tracker, auto_attach};
+
+const START_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A Chromium that this process started or attached to. Clones share it, and the last one ends it.
+#[derive(Clone)]
+pub struct Browser(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub root: Channel,
+    pub contexts: Mutex<HashMap<String, Weak<Tracker>>>,
+    // Declared before the folder, so that the browser ends before its files are removed.
+    process: Mutex<Option<Process>>,
+    socket: Option<AbortHandle>,
+    pub scratch: Scratch,
+}
+
+impl Browser {
+    pub async fn start(options: &BrowserOptions) -> Result<Self> {
+        let scratch = Scratch::create()?;
+        let (root, process, socket) = match &options.cdp_url {
+            Some(address) => transport::over_websocket(address).await.map(|(root, task)| (root, None, Some(task)))?,
+            None => Process::start(options, &scratch).map(|(process, root)| (root, Some(process), None))?,
+        };
+        let process = Mutex::new(process);
+        let shared = Arc::new(Shared { root, contexts: Mutex::default(), process, socket, scratch });
+        let weak = Arc::downgrade(&shared);
+        shared.root.listen(move |method, params| {
+            if let Some(shared) = weak.upgrade() {
+                shared.handle(method, params);
+            }
+        });
+        let answered = tokio::time::timeout(START_PATIENCE, auto_attach(&shared.root, "page").done()).await;
+        if let Err(error) = answered.unwrap_or_else(|_| Err(crate::cdp::browser_gone())) {
+            return Err(shared.process.lock().as_ref().map_or(error, Process::failure));
+        }
+        Ok(Self(shared))
+    }
+
+    pub async fn new_context(&self, options: ContextOptions) -> Result<Context> {
+        Context::open(self.clone(), options).await
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.0.root.is_connected()
+    }
+
+    /// Ends a browser that was started here, whoever still holds it. One that was attached to keeps running.
+    pub async fn close(&self) {
+        let process = self.0.process.lock().take();
+        if let Some(process) = process {
+            process.end().await;
+        }
+    }
+}
+
+impl Shared {
+    fn handle(&self, method: &str, params: &RawValue) {
+        if method == "Target.attachedToTarget" {
+            return decode(params).into_iter().for_each(|attached| self.adopt(&attached));
+        }
+        if method == DISCONNECTED || method == "Target.detachedFromTarget" || method.starts_with("Browser.download") {
+            let trackers: Vec<_> = self.contexts.lock().values().filter_map(Weak::upgrade).collect();
+            trackers.iter().for_each(|tracker| tracker.handle_browser_event(method, params));
+        }
+    }
+
+    fn adopt(&self, attached: &Attached) {
+        let channel = self.root.sibling(&attached.session_id);
+        let context = self.contexts.lock().get(&attached.target_info.browser_context_id).and_then(Weak::upgrade);
+        if let Some(tracker) = context {
+            return tracker.add_tab(channel, &attached.target_info);
+        }
+        // Somebody else's tab, in a browser that we attached to.
+        channel.send(RunIfWaitingForDebuggerParams {});
+        self.root.send(DetachFromTargetParams { session_id: Some(attached.session_id.clone().into()) });
+        channel.close();
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.socket.iter().for_each(AbortHandle::abort);
+    }
+}

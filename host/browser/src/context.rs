@@ -1,0 +1,243 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chromiumoxide::cdp::browser_protocol::browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams};
+use chromiumoxide::cdp::browser_protocol::{page, target};
+use civetta_core::{Error, Result, SitePattern};
+use futures::future::join_all;
+use serde::Deserialize;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::cdp::{Channel, page_gone};
+use crate::site_limit::SiteLimit;
+use crate::tracking::{TabState, TargetInfo, Tracker, blank, intercept_documents};
+use crate::{Browser, Document, Happening, NetworkEntry};
+
+/// A set of tabs with cookies and storage of their own, thrown away when this is dropped.
+pub struct Context {
+    pub(crate) tracker: Arc<Tracker>,
+    browser: Browser,
+    _site_limit: Option<SiteLimit>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ContextOptions {
+    /// Width and height in CSS pixels.
+    pub viewport: (u32, u32),
+    /// If any are given, nothing connects to another site.
+    pub allowed_sites: Vec<SitePattern>,
+}
+
+/// Decides on each document before it is requested, redirects included.
+#[async_trait]
+pub trait LoadFilter: Send + Sync {
+    /// `top` tells a tab's own document from a frame's.
+    async fn permit(&self, url: &Url, top: bool) -> Result<()>;
+}
+
+/// How `confirm` and `prompt` are answered. Alerts and warnings against leaving are always accepted.
+#[derive(Debug, Clone, Default)]
+pub struct DialogAnswer {
+    pub accept: bool,
+    pub text: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Tab {
+    pub(crate) tracker: Arc<Tracker>,
+    pub(crate) channel: Channel,
+    pub(crate) id: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct TabSummary {
+    pub title: String,
+    pub url: Url,
+    pub origin: Url,
+    pub current: bool,
+}
+
+impl Context {
+    pub(crate) async fn open(browser: Browser, options: ContextOptions) -> Result<Self> {
+        let root = &browser.0.root;
+        let sites = &options.allowed_sites;
+        let site_limit = (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?;
+        let creating = root.send(target::CreateBrowserContextParams {
+            dispose_on_detach: Some(true),
+            proxy_server: site_limit.as_ref().map(|limit| limit.proxy.clone()),
+            proxy_bypass_list: site_limit.as_ref().map(|limit| limit.bypass.clone()),
+            ..Default::default()
+        });
+        let id = creating.read::<target::CreateBrowserContextReturns>().await?.browser_context_id;
+        let folder = browser.0.scratch.path().join(id.as_ref());
+        std::fs::create_dir(&folder).map_err(|cause| Error::io(format!("create {}", folder.display()), cause))?;
+        root.send(SetDownloadBehaviorParams {
+            behavior: SetDownloadBehaviorBehavior::AllowAndName,
+            browser_context_id: Some(id.clone()),
+            download_path: Some(folder.to_string_lossy().into_owned()),
+            events_enabled: Some(true),
+        });
+        let tracker = Tracker::new(root.clone(), id.into(), folder, options.viewport);
+        browser.0.contexts.lock().insert(tracker.context_id.clone(), Arc::downgrade(&tracker));
+        Ok(Self { tracker, browser, _site_limit: site_limit })
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.browser.is_connected()
+    }
+
+    /// The current tab. If there is none, or it has crashed, a blank one is opened.
+    pub async fn tab(&self) -> Result<Tab> {
+        let current = self.tracker.state().current_tab().map(|tab| (self.handle_to(tab), tab.crashed));
+        match current {
+            Some((tab, false)) => Ok(tab),
+            Some((crashed, true)) => {
+                let tab = self.new_tab().await?;
+                crashed.close().await.map(|()| tab)
+            }
+            None => self.new_tab().await,
+        }
+    }
+
+    /// Opens a blank tab and makes it the current one.
+    pub async fn new_tab(&self) -> Result<Tab> {
+        let creating = self.tracker.root.send(target::CreateTargetParams {
+            browser_context_id: Some(self.tracker.context_id.clone().into()),
+            ..target::CreateTargetParams::new("about:blank")
+        });
+        let id: String = creating.read::<target::CreateTargetReturns>().await?.target_id.into();
+        let tab = self.tracker.update(|state| {
+            let tab = self.handle_to(state.tab(&id)?);
+            state.current = Some(id);
+            Some(tab)
+        });
+        tab.ok_or_else(|| Error::new(civetta_core::ErrorCode::LimitExceeded, "too many tabs are open").hint("close one"))
+    }
+
+    /// In the order in which they were opened.
+    pub fn tabs(&self) -> Vec<Tab> {
+        self.tracker.state().tabs.iter().map(|tab| self.handle_to(tab)).collect()
+    }
+
+    pub async fn summarise_tabs(&self) -> Vec<TabSummary> {
+        join_all(self.tabs().iter().map(Tab::summary)).await.into_iter().flatten().collect()
+    }
+
+    /// The current tab's address and top document, if there is one.
+    pub fn showing(&self) -> Option<(Url, Arc<Document>)> {
+        self.tracker.state().current_tab().map(|tab| (tab.main().url.clone(), tab.main().document.clone()))
+    }
+
+    /// The document with this serial number, if a tab still shows it.
+    pub fn document(&self, serial: u64) -> Option<Arc<Document>> {
+        let state = self.tracker.state();
+        let mut frames = state.tabs.iter().flat_map(|tab| tab.frames.values());
+        frames.find(|frame| frame.document.serial() == serial).map(|frame| frame.document.clone())
+    }
+
+    /// From now on, requests and new tabs are taken to be the action's doing.
+    pub fn begin_action(&self, dialog_answer: DialogAnswer) {
+        let mut state = self.tracker.state();
+        (state.action, state.dialog_answer) = (Some(Instant::now()), dialog_answer);
+        state.announced_tabs.clear();
+        state.file_chooser = None;
+    }
+
+    pub fn end_action(&self) {
+        let mut state = self.tracker.state();
+        (state.action, state.dialog_answer) = (None, DialogAnswer::default());
+    }
+
+    /// What has happened since this was last called.
+    pub fn take_happenings(&self) -> Vec<Happening> {
+        std::mem::take(&mut self.tracker.state().happenings)
+    }
+
+    /// The latest requests of all tabs, oldest first.
+    pub fn network_log(&self) -> Vec<NetworkEntry> {
+        self.tracker.state().log.iter().cloned().collect()
+    }
+
+    /// Interception costs each navigation a round trip, so it begins only with the first filter.
+    pub async fn filter_loads(&self, filter: Option<Arc<dyn LoadFilter>>) {
+        let replies: Vec<_> = {
+            let mut state = self.tracker.state();
+            let begins = filter.is_some() && !state.intercepting;
+            state.intercepting |= begins;
+            state.filter = filter;
+            state.tabs.iter().filter(|_| begins).flat_map(TabState::channels).map(intercept_documents).collect()
+        };
+        // Only a target that has gone can fail this.
+        join_all(replies.into_iter().map(|reply| reply.done())).await;
+    }
+
+    fn handle_to(&self, tab: &TabState) -> Tab {
+        Tab { tracker: self.tracker.clone(), channel: tab.channel.clone(), id: tab.id.clone() }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let Tracker { root, context_id, folder, .. } = &*self.tracker;
+        self.browser.0.contexts.lock().remove(context_id);
+        root.send(target::DisposeBrowserContextParams::new(context_id.clone()));
+        self.tracker.update(|state| {
+            state.filter = None;
+            state.tabs.drain(..).for_each(|tab| tab.channels().for_each(Channel::close));
+        });
+        let _ = std::fs::remove_dir_all(folder);
+    }
+}
+
+impl Tab {
+    pub(crate) fn read<T>(&self, read: impl FnOnce(&TabState) -> T) -> Result<T> {
+        let gone = || if self.channel.is_connected() { page_gone() } else { crate::cdp::browser_gone() };
+        self.tracker.state().tab(&self.id).map(read).ok_or_else(gone)
+    }
+
+    pub fn url(&self) -> Url {
+        self.read(|tab| tab.main().url.clone()).unwrap_or_else(|_| blank())
+    }
+
+    /// Its top document.
+    pub fn document(&self) -> Result<Arc<Document>> {
+        self.read(|tab| tab.main().document.clone())
+    }
+
+    /// The documents of all its frames, the top one first.
+    pub fn documents(&self) -> Result<Vec<Arc<Document>>> {
+        self.read(TabState::documents)
+    }
+
+    /// What the frame with this name shows.
+    pub fn frame_document(&self, frame: &str) -> Option<Arc<Document>> {
+        self.read(|tab| tab.frames.get(frame).map(|frame| frame.document.clone())).ok().flatten()
+    }
+
+    pub fn shows(&self, document: &Document) -> bool {
+        document.top().frame == self.id
+    }
+
+    pub async fn make_current(&self) -> Result<()> {
+        self.tracker.update(|state| state.current = Some(self.id.clone()));
+        self.channel.send(page::BringToFrontParams {}).done().await
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        self.tracker.root.send(target::CloseTargetParams::new(self.id.clone())).done().await?;
+        self.tracker.until(|state| state.tab(&self.id).is_none().then_some(())).await
+    }
+
+    async fn summary(&self) -> Result<TabSummary> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Answer {
+            target_info: TargetInfo,
+        }
+        let asking = self.tracker.root.send(target::GetTargetInfoParams { target_id: Some(self.id.clone().into()) });
+        let title = asking.read::<Answer>().await?.target_info.title;
+        let current = self.tracker.state().current.as_ref() == Some(&self.id);
+        Ok(TabSummary { title, url: self.url(), origin: self.document()?.origin().clone(), current })
+    }
+}

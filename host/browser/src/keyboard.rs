@@ -1,0 +1,192 @@
+//! Key presses and typing, with trusted input events.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use chromiumoxide::cdp::browser_protocol::input::{DispatchKeyEventParams, DispatchKeyEventType, InsertTextParams};
+use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
+use civetta_core::{Error, ErrorCode, Result, closest};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::cdp::{Channel, Reply};
+use crate::{Document, Tab};
+
+const MODIFIERS: [(&str, i64); 4] = [("Alt", 1), ("Control", 2), ("Meta", 4), ("Shift", SHIFT)];
+const SHIFT: i64 = 8;
+
+/// A key with the modifiers held around it, in Playwright's notation: `Enter`, `Control+A`, `Shift+Tab`.
+#[derive(Debug, Clone)]
+pub struct Chord(Vec<Key>);
+
+#[derive(Debug, Clone)]
+struct Key {
+    name: String,
+    definition: Option<&'static KeyDefinition>,
+}
+
+#[derive(Deserialize)]
+struct Focus {
+    frame: Option<String>,
+    mention: Option<String>,
+}
+
+impl FromStr for Chord {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // The last key may itself be a plus.
+        let last_length = text.chars().last().map_or(0, char::len_utf8);
+        let (held, last) = match text[..text.len() - last_length].rfind('+') {
+            Some(at) => (text[..at].split('+').collect(), &text[at + 1..]),
+            None => (Vec::new(), text),
+        };
+        held.into_iter().chain([last]).map(Key::named).collect::<Result<_>>().map(Self)
+    }
+}
+
+impl Chord {
+    /// The protocol's bits for the modifiers in it.
+    pub fn modifiers(&self) -> i64 {
+        self.0.iter().fold(0, |bits, key| bits | key.modifier())
+    }
+
+    fn send(&self, input: &Channel) -> Option<Reply> {
+        let mut held = 0;
+        for key in &self.0 {
+            held |= key.modifier();
+            input.send(key.event(true, held));
+        }
+        let releases = self.0.iter().rev().map(|key| {
+            held &= !key.modifier();
+            input.send(key.event(false, held))
+        });
+        releases.fold(None, |_, reply| Some(reply))
+    }
+}
+
+impl Key {
+    fn named(typed: &str) -> Result<Self> {
+        let mut characters = typed.chars();
+        if let (Some(character), None) = (characters.next(), characters.next()) {
+            return Ok(Self::typing(character));
+        }
+        let name = match typed.trim().to_lowercase().as_str() {
+            "ctrl" => "Control",
+            "cmd" | "command" => "Meta",
+            "controlormeta" if cfg!(target_os = "macos") => "Meta",
+            "controlormeta" => "Control",
+            "esc" => "Escape",
+            "return" => "Enter",
+            _ => typed.trim(),
+        };
+        let by_code = USKEYBOARD_LAYOUT.iter().find(|key| key.code.eq_ignore_ascii_case(name) && key.key != "\0");
+        let found = by_code.or_else(|| USKEYBOARD_LAYOUT.iter().find(|key| key.key.eq_ignore_ascii_case(name)));
+        found.map(|key| Self { name: key.key.to_owned(), definition: Some(key) }).ok_or_else(|| {
+            let hint = match closest(name, USKEYBOARD_LAYOUT.iter().map(|key| key.key)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "name a key such as Enter, Escape, ArrowDown or Control+A; to type text, use fill".to_owned(),
+            };
+            Error::new(ErrorCode::InvalidInput, format!("there is no key `{typed:.40}`")).hint(hint)
+        })
+    }
+
+    fn typing(character: char) -> Self {
+        let name = if character == '\n' { "Enter".to_owned() } else { character.to_string() };
+        let definition = USKEYBOARD_LAYOUT.iter().find(|key| key.key == name && !key.code.starts_with("Numpad"));
+        Self { name, definition }
+    }
+
+    fn modifier(&self) -> i64 {
+        MODIFIERS.iter().find(|(name, _)| *name == self.name).map_or(0, |(_, bit)| *bit)
+    }
+
+    fn event(&self, down: bool, held: i64) -> DispatchKeyEventParams {
+        let is_character = self.name.chars().count() == 1;
+        let name = match (is_character, held) {
+            (true, SHIFT) => self.name.to_uppercase(),
+            // With Control, a capital in `Control+A` names the key and not Shift.
+            (true, 1..SHIFT) => self.name.to_lowercase(),
+            _ => self.name.clone(),
+        };
+        let text = if is_character { Some(name.clone()) } else { self.definition.and_then(|key| key.text).map(str::to_owned) };
+        let text = text.filter(|_| down && held & !SHIFT == 0);
+        let kind = match (down, &text) {
+            (false, _) => DispatchKeyEventType::KeyUp,
+            (true, Some(_)) => DispatchKeyEventType::KeyDown,
+            (true, None) => DispatchKeyEventType::RawKeyDown,
+        };
+        DispatchKeyEventParams {
+            modifiers: Some(held),
+            unmodified_text: text.clone(),
+            text,
+            code: self.definition.map(|key| key.code.to_owned()),
+            windows_virtual_key_code: self.definition.map(|key| key.key_code),
+            key: Some(name),
+            ..DispatchKeyEventParams::new(kind)
+        }
+    }
+}
+
+/// Keys go to whatever has the focus in the document's tab.
+impl Document {
+    pub async fn press(&self, chord: &Chord) -> Result<()> {
+        let Some(last) = chord.send(&self.input) else { return Ok(()) };
+        match last.done().await {
+            // The key closed its own tab.
+            Err(error) if error.code == ErrorCode::PageGone => Ok(()),
+            sent => sent,
+        }
+    }
+
+    /// Presses the key for one character.
+    pub async fn type_character(&self, character: char) -> Result<()> {
+        // As keys, these would submit the form, move the focus or be cut to one UTF-16 unit.
+        if character.is_control() || character.len_utf16() > 1 {
+            return self.insert_text(character.encode_utf8(&mut [0; 4])).await;
+        }
+        self.press(&Chord(vec![Key::typing(character)])).await
+    }
+
+    /// Enters text at once, as an input method does.
+    pub async fn insert_text(&self, text: &str) -> Result<()> {
+        self.input.send(InsertTextParams::new(text)).done().await
+    }
+}
+
+impl Tab {
+    /// The document that keys would go to, and its focused element in words.
+    pub async fn focus(&self) -> Result<(Arc<Document>, Option<String>)> {
+        let mut document = self.document()?;
+        loop {
+            self.learn_frames(&document).await;
+            let Focus { frame, mention } = document.call("readFocus", json!([])).await?;
+            match frame.and_then(|frame| self.frame_document(&frame)) {
+                Some(child) => document = child,
+                None => return Ok((document, mention)),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_playwright_key_names() {
+        for (text, names) in [
+            ("Enter", vec!["Enter"]),
+            ("ctrl+shift+KeyA", vec!["Control", "Shift", "a"]),
+            ("Control++", vec!["Control", "+"]),
+            ("+", vec!["+"]),
+            ("Space", vec![" "]),
+            ("é", vec!["é"]),
+        ] {
+            let chord: Chord = text.parse().unwrap();
+            assert_eq!(chord.0.iter().map(|key| key.name.as_str()).collect::<Vec<_>>(), names);
+        }
+        assert_eq!("Entr".parse::<Chord>().unwrap_err().hint.unwrap(), "did you mean `Enter`?");
+        assert!("".parse::<Chord>().is_err());
+    }
+}

@@ -1,0 +1,154 @@
+//! Finding and starting Chromium.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use chromiumoxide::detection::{DetectionOptions, default_executable};
+use civetta_core::{Error, ErrorCode, Result};
+use tokio::process::{Child, Command};
+use url::Url;
+
+use crate::cdp::{Channel, transport};
+use crate::platform;
+use crate::scratch::Scratch;
+
+const INSTALL_HINT: &str = "install Chromium (`sudo apt install chromium`, or `brew install --cask google-chrome`), \
+    or set CIVETTA_CHROME to the path of a Chrome or Chromium";
+
+const ARGUMENTS: &[&str] = &[
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--mute-audio",
+    "--disable-dev-shm-usage",
+    "--disable-blink-features=AutomationControlled",
+    // Nothing calls home, or asks for the user's key ring.
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-client-side-phishing-detection",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--disable-sync",
+    "--no-pings",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    // Every tab runs at full speed, and takes input before its first paint.
+    "--allow-pre-commit-input",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-hang-monitor",
+    "--disable-ipc-flooding-protection",
+    "--disable-renderer-backgrounding",
+    "--disable-smooth-scrolling",
+    // A document is never frozen and brought back, so it ends when it is left.
+    "--disable-back-forward-cache",
+];
+
+const DISABLED_FEATURES: &[&str] = &[
+    // It holds the first task after a click until the next frame.
+    "DeferRendererTasksAfterInput",
+    // These load what nobody asked for.
+    "AutofillServerCommunication",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "Prerender2",
+    "Translate",
+    "PaintHolding",
+];
+
+/// Which browser to use, and how.
+#[derive(Debug, Clone, Default)]
+pub struct BrowserOptions {
+    /// By default `CIVETTA_CHROME`, else one found on the machine.
+    pub executable: Option<PathBuf>,
+    /// Show its windows.
+    pub headed: bool,
+    /// Further command-line arguments.
+    pub arguments: Vec<String>,
+    /// Attach to the running browser at this address, and start none.
+    pub cdp_url: Option<Url>,
+}
+
+/// A browser's processes, which end when this is dropped.
+pub(crate) struct Process {
+    child: Child,
+    executable: PathBuf,
+    log: PathBuf,
+}
+
+impl Process {
+    pub fn start(options: &BrowserOptions, scratch: &Scratch) -> Result<(Self, Channel)> {
+        let executable = find(options)?;
+        let log = scratch.path().join("browser.log");
+        let mut profile = OsString::from("--user-data-dir=");
+        profile.push(scratch.profile());
+        let mut command = Command::new(&executable);
+        command.args(ARGUMENTS).arg(profile).arg(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
+        command.args((!options.headed).then_some("--headless"));
+        // Chromium refuses to start its sandbox as root.
+        command.args(platform::is_root().then_some("--no-sandbox"));
+        command.args(&options.arguments).stdin(Stdio::null()).stdout(Stdio::null());
+        let mut spawn = || {
+            command.stderr(File::create(&log)?);
+            let pipe = platform::connect_pipe(&mut command)?;
+            std::io::Result::Ok((command.spawn()?, pipe))
+        };
+        let (child, (from_browser, to_browser)) = spawn().map_err(|cause| {
+            Error::new(ErrorCode::BrowserNotFound, format!("could not start {}: {cause}", executable.display()))
+                .hint(INSTALL_HINT)
+        })?;
+        Ok((Self { child, executable, log }, transport::over_pipe(from_browser, to_browser)))
+    }
+
+    /// Why a browser that never answered did not, in its own last words.
+    pub fn failure(&self) -> Error {
+        let log = std::fs::read(&self.log).unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        let lines: Vec<_> = log.lines().filter(|line| !line.contains("dbus") && !line.trim().is_empty()).collect();
+        let last_words: String = lines.iter().rev().take(3).rev().map(|line| format!("\n  {line:.300}")).collect();
+        let hint = if log.contains("X server") || log.contains("$DISPLAY") {
+            "there is no display for a window: leave out --headed"
+        } else if log.contains("sandbox") {
+            "Chromium's sandbox needs user namespaces or its helper: install `chromium-sandbox`"
+        } else {
+            INSTALL_HINT
+        };
+        let message = format!("{} did not start as a browser{last_words}", self.executable.display());
+        Error::new(ErrorCode::BrowserFailed, message).hint(hint)
+    }
+
+    pub async fn end(mut self) {
+        self.kill();
+        let _ = self.child.wait().await;
+    }
+
+    // The profile is thrown away, so an orderly exit would only cost time.
+    fn kill(&self) {
+        if let Some(leader) = self.child.id() {
+            platform::kill_group(leader);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn find(options: &BrowserOptions) -> Result<PathBuf> {
+    let named = || std::env::var_os("CIVETTA_CHROME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let found = || default_executable(DetectionOptions::default()).ok().filter(|path| path.is_file());
+    options.executable.clone().or_else(named).or_else(found).ok_or_else(|| {
+        Error::new(ErrorCode::BrowserNotFound, "no Chrome or Chromium was found on this machine").hint(INSTALL_HINT)
+    })
+}

@@ -1,0 +1,113 @@
+//! Screenshots and PDFs.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use chromiumoxide::cdp::browser_protocol::page;
+use civetta_core::{Error, ErrorCode, Result};
+use civetta_perception::Rect;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::cdp::Reply;
+use crate::{Document, Element, Point, Tab};
+
+/// The largest side that Chromium can draw. A longer page is scaled down to it.
+const LARGEST_SIDE: f64 = 16_384.0;
+const JPEG_QUALITY: i64 = 80;
+
+pub enum Area {
+    Viewport,
+    Page,
+    Element(Element),
+}
+
+/// An ID to draw, and where its element is in its document's viewport.
+pub struct Mark {
+    pub id: String,
+    pub rect: Rect,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Extent {
+    x: f64,
+    y: f64,
+    width: f64,
+    height: f64,
+    pub content_type: String,
+}
+
+impl Document {
+    pub async fn draw_marks(&self, marks: &[Mark]) -> Result<()> {
+        let marks: Vec<_> = marks.iter().map(|Mark { id, rect }| (id, rect.0, rect.1, rect.2, rect.3)).collect();
+        self.call::<()>("drawMarks", json!([marks])).await?;
+        self.call("nextFrame", json!([])).await
+    }
+
+    pub async fn erase_marks(&self) -> Result<()> {
+        self.call("eraseMarks", json!([])).await
+    }
+
+    pub(crate) async fn extent(&self) -> Result<Extent> {
+        self.call("readExtent", json!([])).await
+    }
+
+    /// Its media type, such as `text/html`.
+    pub async fn content_type(&self) -> Result<String> {
+        Ok(self.extent().await?.content_type)
+    }
+}
+
+impl Tab {
+    pub async fn screenshot(&self, area: &Area, png: bool) -> Result<Vec<u8>> {
+        let region = match area {
+            Area::Viewport => None,
+            Area::Page => self.document()?.extent().await.map(|page| Some([0.0, 0.0, page.width, page.height]))?,
+            Area::Element(element) => Some(region_of(element).await?),
+        };
+        let (viewport_width, viewport_height) = self.tracker.viewport;
+        let fits = |[_, _, width, height]: [f64; 4]| width <= viewport_width.into() && height <= viewport_height.into();
+        self.channel.send(page::BringToFrontParams {});
+        decode_data(self.channel.send(page::CaptureScreenshotParams {
+            format: Some(if png { page::CaptureScreenshotFormat::Png } else { page::CaptureScreenshotFormat::Jpeg }),
+            quality: (!png).then_some(JPEG_QUALITY),
+            clip: region.map(|[x, y, width, height]| {
+                page::Viewport { x, y, width, height, scale: (LARGEST_SIDE / width.max(height)).min(1.0) }
+            }),
+            capture_beyond_viewport: Some(region.is_some_and(|region| !fits(region))),
+            optimize_for_speed: Some(true),
+            ..Default::default()
+        }))
+        .await
+    }
+
+    pub async fn pdf(&self) -> Result<Vec<u8>> {
+        let options = page::PrintToPdfParams { print_background: Some(true), prefer_css_page_size: Some(true), ..Default::default() };
+        decode_data(self.channel.send(options)).await
+    }
+}
+
+/// Left, top, width and height on the top document's page.
+async fn region_of(element: &Element) -> Result<[f64; 4]> {
+    let document = &element.document;
+    let [a, b]: [Point; 2] = document.call("reveal", json!([element.key])).await?;
+    document.top().call::<()>("nextFrame", json!([])).await?;
+    let (a, b, page) = tokio::try_join!(document.project(a), document.project(b), document.top().extent())?;
+    let (width, height) = ((a.x - b.x).abs(), (a.y - b.y).abs());
+    if width < 1.0 || height < 1.0 {
+        return Err(Error::new(ErrorCode::NotActionable, "the element is not visible, so there is nothing to picture"));
+    }
+    Ok([page.x + a.x.min(b.x), page.y + a.y.min(b.y), width, height])
+}
+
+async fn decode_data(reply: Reply) -> Result<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct Encoded {
+        data: String,
+    }
+    decode_base64(&reply.read::<Encoded>().await?.data)
+}
+
+pub(crate) fn decode_base64(data: &str) -> Result<Vec<u8>> {
+    STANDARD.decode(data).map_err(|cause| Error::new(ErrorCode::BrowserFailed, format!("the browser sent bad data: {cause}")))
+}

@@ -1,0 +1,68 @@
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use civetta_core::{Error, Result};
+
+use crate::platform;
+
+const PREFIX: &str = "civetta-browser-";
+const LOCK: &str = "in-use";
+
+/// A private temporary folder for one browser: its profile, and files on their way in or out.
+///
+/// A host that is killed cannot remove its own, so each new one removes those whose lock nobody holds.
+pub(crate) struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn create() -> Result<Self> {
+        let create = || -> io::Result<Self> {
+            let path = platform::private_folder().prefix(PREFIX).tempdir()?.keep();
+            // Under its final name only once it is locked.
+            let lock = File::create(path.join("new"))?;
+            lock.lock()?;
+            fs::rename(path.join("new"), path.join(LOCK))?;
+            Ok(Self { path, _lock: lock })
+        };
+        tokio::task::spawn_blocking(remove_abandoned);
+        create().map_err(|cause| Error::io(format!("make a folder in {}", std::env::temp_dir().display()), cause))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn profile(&self) -> PathBuf {
+        self.path.join("profile")
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+fn remove_abandoned() {
+    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && entry.metadata().is_ok_and(|metadata| metadata.is_dir() && platform::is_own(&metadata));
+        if is_ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            remove(&entry.path());
+        }
+    }
+}
+
+fn remove(folder: &Path) {
+    // Chromium keeps this socket in a temporary folder of its own, and leaves that behind when killed.
+    if let Ok(socket) = fs::read_link(folder.join("profile/SingletonSocket")) {
+        let _ = fs::remove_file(&socket);
+        let _ = fs::remove_file(socket.with_file_name("SingletonCookie"));
+        let _ = socket.parent().map(fs::remove_dir);
+    }
+    // A dying helper process may still add a file during the first pass.
+    let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir_all(folder));
+}
