@@ -3,7 +3,7 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs')
 
-.PHONY: setup setup-dev lint test test-full bench
+.PHONY: setup setup-dev lint lint-guests test test-full bench
 
 # Installs whatever is missing to build and run Civetta and its plugins.
 setup:
@@ -12,12 +12,15 @@ setup:
 setup-dev:
 	@scripts/setup --dev
 
-lint: setup-dev
+lint: setup-dev lint-guests
 	cargo fmt --all --check
 	shellcheck $(SHELL_SCRIPTS)
 	npx biome ci --error-on-warnings
 	npx tsc
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+lint-guests: setup-dev
+	scripts/lint-guests
 
 # Every check: the linters, then the tests, against real Chromium and real components.
 test: lint

@@ -10,14 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 import plugin  # noqa: F401
+from civetta import Page, PluginError
+from civetta.declare import SCRAPERS, TOOLS
 from componentize_py_types import Err
 from wit_world import exports
 from wit_world.exports.scrapers import ScrapeOptions, Scraper
 from wit_world.exports.tools import Tool
 from wit_world.imports import log, system, types
-
-from civetta import Page, PluginError
-from civetta.declare import SCRAPERS, TOOLS
 
 
 class Printed(io.StringIO):

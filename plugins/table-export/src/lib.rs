@@ -29,7 +29,7 @@ struct Export {
     expected_rows: Option<usize>,
     /// Stop after this many pages.
     #[schemars(range(min = 1))]
-    max_pages: Option<u32>,
+    max_pages: Option<usize>,
     /// Write to this file in the plugin's `exports` folder, and return its path in place of the rows.
     file: Option<String>,
 }
@@ -50,34 +50,40 @@ fn export_table(page: &Page, export: Export) -> Result<Value> {
     if export.max_pages.is_none() {
         shown = rewind(page, &export, shown)?;
     }
-    let mut stated = Pager::near(&shown)?.total(shown.rows.len());
+    let mut pager = Pager::near(&shown)?;
+    let (mut stated, pages_left) = (pager.total(shown.rows.len()), pager.pages_left());
     let (columns, mut rows, mut pages) = (shown.columns.clone(), shown.rows.clone(), 1);
     let mut seen = HashSet::from([shown.rows.clone()]);
     let complete = loop {
         log::progress(rows.len() as u32, stated.map(|total| total as u32), &format!("read page {pages}"));
-        let pager = Pager::near(&shown)?;
         let next = match &export.next {
             Some(selector) => page.locate(selector).all()?.into_iter().find(pager::is_usable),
             None => pager.next(),
         };
         let Some(next) = next else { break true };
+        // Some pagers never disable their button, and some go round.
+        if stated == Some(rows.len()) || pages_left == Some(pages) {
+            break true;
+        }
         if export.max_pages.is_some_and(|limit| pages >= limit) {
             break false;
         }
-        // Some pagers never disable their button, and some go round.
-        if stated == Some(rows.len()) {
-            break true;
-        }
-        let Some(following) = turn(page, &export, &next, &shown)? else { break true };
+        // A button that does nothing may be at the end, or the site may be stuck.
+        let Some(following) = turn(page, &export, &next, &shown)? else { break false };
         // "Load more" keeps the earlier rows.
         let fresh = following.rows.strip_prefix(shown.rows.as_slice()).unwrap_or(&following.rows);
         if fresh.is_empty() || !seen.insert(fresh.to_vec()) {
             break true;
         }
         rows.extend_from_slice(fresh);
-        (shown, pages) = (following, pages + 1);
+        (pager, shown, pages) = (Pager::near(&following)?, following, pages + 1);
     };
 
+    if let Some(wanted) = pages_left.filter(|&wanted| pages < wanted.min(export.max_pages.unwrap_or(usize::MAX))) {
+        return Err(Error::new(format!(
+            "read {pages} pages, but the site states {wanted}; give `next` to find the rest"
+        )));
+    }
     if export.max_pages.is_some() && stated != Some(rows.len()) {
         stated = None;
     }
@@ -92,7 +98,8 @@ fn export_table(page: &Page, export: Export) -> Result<Value> {
     }
 
     let mut result = json!({
-        "row_count": rows.len(), "count_checked": expected.is_some(), "pages": pages, "complete": complete,
+        "row_count": rows.len(), "count_checked": expected.is_some(), "pages": pages,
+        "complete": complete || export.max_pages.is_none() && expected.is_some(),
         "columns": columns,
     });
     match (&export.file, export.format) {

@@ -1,5 +1,7 @@
 //! The controls and words around a table: the way to its other pages, and how many rows the site says it has.
 
+use std::collections::HashSet;
+
 use civetta_sdk::prelude::*;
 use regex_lite::Regex;
 
@@ -71,8 +73,9 @@ impl Pager {
         let inner = &table.element;
         let row_count = inner.attribute("aria-rowcount").and_then(|count| count.parse::<usize>().ok());
         let mut pager = Self { controls: Vec::new(), text: String::new(), row_count };
-        let cells: Vec<_> =
-            inner.query("tbody > tr > :not([colspan]) *, thead *")?.into_iter().map(|cell| cell.id).collect();
+        // A pager may sit in the table's footer or in a cell that spans it, but not among its data.
+        let in_cells = inner.query(&format!(":is(tbody > tr > :not([colspan]), thead) :is({CONTROLS})"))?;
+        let cells: HashSet<_> = in_cells.into_iter().map(|control| control.id).collect();
         let own_tables = inner.query("table")?.len() + usize::from(inner.tag == "table");
         let mut around = inner.clone();
         for _ in 0..FARTHEST_ANCESTOR {
@@ -122,7 +125,22 @@ impl Pager {
             format!(r"(?i)\b{NUMBER} (?:results|rows|records|entries|items)(?: found| in total)?\s*(?:$|[\n.,·])");
         let totals = Regex::new(&pattern).ok()?;
         let worded = || number(&totals.captures(&self.text)?[1]);
-        counted.or_else(worded).filter(|&total| total > shown || total == shown && self.next().is_none())
+        // The Django admin puts the total right after its links to pages, with the model's own name.
+        let after_links = || {
+            self.controls.iter().find(|control| control.has_class("this-page"))?;
+            number(&Regex::new(&format!(r"(?m)^[\d …]*\d {NUMBER} [^\d\s…]")).ok()?.captures(&self.text)?[1])
+        };
+        counted
+            .or_else(after_links)
+            .or_else(worded)
+            .filter(|&total| total > shown || total == shown && self.next().is_none())
+    }
+
+    /// From "Page 2 of 5", counting this page.
+    pub fn pages_left(&self) -> Option<usize> {
+        let pattern = format!(r"(?i)\b(?:page|seite|página|pagina) {NUMBER} ?(?:of|von|sur|de|di|van|/) ?{NUMBER}");
+        let found = Regex::new(&pattern).ok()?.captures(&self.text)?;
+        (number(&found[2])? + 1).checked_sub(number(&found[1])?)
     }
 
     /// From "Showing 11 to 20 of 57".

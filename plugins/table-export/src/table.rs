@@ -32,17 +32,13 @@ impl Table {
                 tables.push(Self::of(element)?);
             }
         }
-        tables.retain(|table| !table.columns.is_empty() && columns.is_none_or(|columns| table.has(columns)));
+        tables.retain(|table| !table.columns.is_empty() && columns.is_none_or(|columns| table.columns == columns));
         let largest = tables.into_iter().rev().max_by_key(|table| table.rows.len() * table.columns.len());
         largest.ok_or_else(|| match (columns, selector) {
             (Some(_), _) => Error::not_found("the page no longer has a table with the same columns"),
             (None, Some(selector)) => Error::not_found(format!("no visible table matches `{selector}`")),
             (None, None) => Error::not_found("the page has no visible table"),
         })
-    }
-
-    fn has(&self, columns: &[String]) -> bool {
-        self.columns == columns
     }
 
     fn of(element: Element) -> Result<Self> {

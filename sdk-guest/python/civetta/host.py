@@ -55,7 +55,9 @@ class Response:
 
 
 class Http:
-    def send(self, url: str, method: str = "GET", headers: Mapping[str, str] | None = None, body: bytes = b"") -> Response:
+    def send(
+        self, url: str, method: str = "GET", headers: Mapping[str, str] | None = None, body: bytes = b""
+    ) -> Response:
         """Any status is a response, not an error."""
         response = checked(raw_http.send)(raw_http.Request(method, url, list((headers or {}).items()), body))
         return Response(response.status, response.url, dict(response.headers), response.body)

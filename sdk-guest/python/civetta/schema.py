@@ -1,7 +1,18 @@
-"""JSON Schemas from type hints. Arguments arrive as plain JSON values, so only types that describe those are allowed."""
+"""JSON Schemas from type hints. Arguments arrive as plain JSON values, so only their types are allowed."""
 
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    Required,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
 
 Schema = dict[str, Any]
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
@@ -15,7 +26,8 @@ def of_fields(hints: dict[str, Any], required: list[str]) -> Schema:
 def of_type(hint: Any) -> Schema:
     origin, inner = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        return of_type(inner[0]) | {"description": note for note in inner[1:] if isinstance(note, str)}
+        notes = [note for note in inner[1:] if isinstance(note, str)]
+        return of_type(inner[0]) | ({"description": " ".join(notes)} if notes else {})
     if origin in (Required, NotRequired):
         return of_type(inner[0])
     if origin in (Union, UnionType):
@@ -32,4 +44,6 @@ def of_type(hint: Any) -> Schema:
         return {}
     if hint in SCALARS:
         return {"type": SCALARS[hint]}
-    raise TypeError(f"{hint} cannot be a parameter: use str, int, float, bool, Literal, list[T], dict[str, T] or a TypedDict")
+    raise TypeError(
+        f"{hint} cannot be a parameter: use str, int, float, bool, Literal, list[T], dict[str, T] or a TypedDict"
+    )
