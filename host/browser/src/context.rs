@@ -172,6 +172,20 @@ impl Context {
         join_all(replies.into_iter().map(|reply| reply.done())).await;
     }
 
+    /// Ends it now, whoever still holds it. What is waiting on its tabs fails.
+    pub fn dispose(&self) {
+        let Tracker { root, context_id, folder, .. } = &*self.tracker;
+        if self.browser.0.contexts.lock().remove(context_id).is_none() {
+            return;
+        }
+        root.send(target::DisposeBrowserContextParams::new(context_id.clone()));
+        self.tracker.update(|state| {
+            state.filter = None;
+            state.tabs.drain(..).for_each(|tab| tab.channels().for_each(Channel::close));
+        });
+        let _ = std::fs::remove_dir_all(folder);
+    }
+
     fn handle_to(&self, tab: &TabState) -> Tab {
         Tab { tracker: self.tracker.clone(), channel: tab.channel.clone(), id: tab.id.clone() }
     }
@@ -179,14 +193,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        let Tracker { root, context_id, folder, .. } = &*self.tracker;
-        self.browser.0.contexts.lock().remove(context_id);
-        root.send(target::DisposeBrowserContextParams::new(context_id.clone()));
-        self.tracker.update(|state| {
-            state.filter = None;
-            state.tabs.drain(..).for_each(|tab| tab.channels().for_each(Channel::close));
-        });
-        let _ = std::fs::remove_dir_all(folder);
+        self.dispose();
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::cdp::{Channel, Reply};
-use crate::{Document, Tab};
+use crate::{Document, Element, Tab};
 
 const MODIFIERS: [(&str, i64); 4] = [("Alt", 1), ("Control", 2), ("Meta", 4), ("Shift", SHIFT)];
 const SHIFT: i64 = 8;
@@ -27,6 +27,7 @@ struct Key {
 
 #[derive(Deserialize)]
 struct Focus {
+    key: u32,
     frame: Option<String>,
     mention: Option<String>,
 }
@@ -130,6 +131,11 @@ impl Key {
 
 /// Keys go to whatever has the focus in the document's tab.
 impl Document {
+    /// The element in it that has the focus.
+    pub async fn focused(self: &Arc<Self>) -> Result<Element> {
+        Ok(self.element(self.call::<Focus>("readFocus", json!([])).await?.key))
+    }
+
     pub async fn press(&self, chord: &Chord) -> Result<()> {
         let Some(last) = chord.send(&self.input) else { return Ok(()) };
         match last.done().await {
@@ -160,7 +166,7 @@ impl Tab {
         let mut document = self.document()?;
         loop {
             self.learn_frames(&document).await;
-            let Focus { frame, mention } = document.call("readFocus", json!([])).await?;
+            let Focus { frame, mention, .. } = document.call("readFocus", json!([])).await?;
             match frame.and_then(|frame| self.frame_document(&frame)) {
                 Some(child) => document = child,
                 None => return Ok((document, mention)),

@@ -1,6 +1,7 @@
 //! Civetta, a browser-agent host. A [`Host`] owns the browser and the plugins, and opens [`Session`]s.
 
 mod host;
+pub mod mcp;
 
 pub use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};
 pub use civetta_session::*;

@@ -1,1 +1,5 @@
-fn main() {}
+mod cli;
+
+fn main() -> anyhow::Result<std::process::ExitCode> {
+    cli::main()
+}

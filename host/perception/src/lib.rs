@@ -2,10 +2,12 @@
 
 mod main_content;
 mod markdown;
+mod observation;
 mod page;
 mod table;
 #[cfg(test)]
 mod test_pages;
 
 pub use markdown::{Markdown, MarkdownOptions, markdown};
+pub use observation::{Id, Ids, Listed, Portion, Shown, View, changes, estimate_tokens};
 pub use page::{Content, Control, Display, Document, Element, ElementKey, Node, Page, Rect, Viewport};

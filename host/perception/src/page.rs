@@ -27,6 +27,8 @@ pub struct Document {
     pub url: String,
     pub title: String,
     pub viewport: Viewport,
+    /// The keys of the controls that were in the capture before this one, and have since left the document.
+    pub removed: Vec<u32>,
 }
 
 /// In CSS pixels.
@@ -96,6 +98,10 @@ pub struct Element {
     pub rect: Option<Rect>,
     /// Drawn above the page and in its way: a modal dialog, an open popover, or a layer that covers the viewport.
     pub overlay: bool,
+    /// A label whose text is the name of its field.
+    pub caption: bool,
+    /// Styled as an error message.
+    pub error: bool,
     /// Present if a person could operate it.
     pub control: Option<Box<Control>>,
 }
@@ -132,7 +138,7 @@ pub struct Control {
     pub clue: Option<String>,
     /// Never a password's: a filled password field has dots here.
     pub value: Option<String>,
-    /// A `<select>`'s labels.
+    /// A `<select>`'s labels, or a range's two ends.
     pub options: Vec<String>,
     /// Such as `checked`, `disabled` or `expanded`.
     pub states: Vec<String>,

@@ -10,6 +10,7 @@ use crate::Outcome;
 pub struct Step {
     /// As it was asked for, but with dots for what went into a password field.
     pub action: Value,
+    /// Without its data, if that is large.
     pub result: Result<Outcome>,
     /// The page's address afterwards.
     pub url: String,

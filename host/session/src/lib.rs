@@ -4,18 +4,35 @@
 //! [`Page`] to one caller at a time, and [`Page::execute`] validates, checks policy, acts, waits and records. A caller
 //! that is not trusted gets a page restricted by a [`Guard`].
 
+mod actions;
+mod files;
 mod guard;
 mod history;
 mod options;
 mod outcome;
 mod page;
+mod parameters;
+mod policy;
+mod pool;
+mod query;
+mod reading;
 mod registry;
+mod request;
+mod scrape;
+mod screenshot;
 mod session;
 
+pub use civetta_browser::{BrowserOptions, TabSummary};
+pub use civetta_perception::{Listed, View, Viewport, estimate_tokens};
+pub use files::working_folder;
 pub use guard::{Access, Guard};
 pub use history::Step;
 pub use options::{ObserveOptions, ScrapeOptions, ScreenshotOptions};
 pub use outcome::{ElementInfo, Observation, Outcome, Picture, Scrape};
 pub use page::Page;
-pub use registry::{Action, Effect, Handler, Registry, schema_of};
-pub use session::Session;
+pub use pool::SharedBrowser;
+pub use reading::DEFAULT_MAX_TOKENS;
+pub use registry::{Action, Effect, Handler, Registry};
+pub use parameters::{Parameters, schema_of};
+pub use scrape::{NamedScraper, Scraper};
+pub use session::{Session, SessionOptions};

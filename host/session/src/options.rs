@@ -31,6 +31,8 @@ pub struct ScrapeOptions {
     pub ignored_tags: Vec<String>,
     /// Put short stand-ins in place of addresses, and list the addresses apart.
     pub use_link_placeholders: bool,
+    /// A plugin's scraper by name, or `builtin`. By default, the one made for the site if there is one.
+    pub scraper: Option<String>,
 }
 
 impl Default for ScrapeOptions {
@@ -43,6 +45,7 @@ impl Default for ScrapeOptions {
             only_images: false,
             ignored_tags: Vec::new(),
             use_link_placeholders: false,
+            scraper: None,
         }
     }
 }

@@ -64,6 +64,17 @@ pub struct Scrape {
     pub links: BTreeMap<String, String>,
 }
 
+/// The Markdown, then the address that each placeholder stands for.
+impl fmt::Display for Scrape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.markdown.trim_end())?;
+        if !self.links.is_empty() {
+            f.write_str("\n")?;
+        }
+        self.links.iter().try_for_each(|(placeholder, address)| write!(f, "\n[{placeholder}]: {address}"))
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Picture {
     pub media_type: &'static str,

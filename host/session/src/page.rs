@@ -1,66 +1,144 @@
-#![allow(unused_variables)]
-use std::sync::Arc;
+//! The one path that every action takes.
 
-use civetta_core::Result;
+use std::sync::Arc;
+use std::time::Instant;
+
+use civetta_core::{Error, ErrorCode, Result};
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 use url::Url;
 
-use crate::*;
+use crate::policy::Policy;
+use crate::{Guard, Outcome, Registry, Session, Step, request};
+
+const DEEPEST_NESTING: u32 = 16;
+const MOST_EVENTS: usize = 12;
+const LARGEST_RECORDED_DATA_BYTES: usize = 16 << 10;
 
 /// A session's current tab, lent to one caller. The browser starts when it is first needed.
 #[derive(Clone)]
-pub struct Page {}
+pub struct Page {
+    pub(crate) session: Session,
+    pub(crate) policy: Policy,
+    /// How many actions or scrapers this use of the page is inside of.
+    pub(crate) depth: u32,
+    pub(crate) call: Arc<Call>,
+    _turn: Arc<OwnedMutexGuard<()>>,
+}
+
+/// What an action in progress shares with the path around it.
+#[derive(Default)]
+pub(crate) struct Call {
+    /// To try when its own selector matches nothing.
+    pub other_selectors: Vec<String>,
+    pub into_password: Mutex<Option<bool>>,
+    pub events: Mutex<Vec<String>>,
+    pub downloads: Mutex<Vec<std::path::PathBuf>>,
+}
 
 impl Page {
+    pub(crate) fn new(session: Session, turn: OwnedMutexGuard<()>) -> Self {
+        Self { policy: Policy::of(session.options()), session, depth: 0, call: Arc::default(), _turn: Arc::new(turn) }
+    }
+
     /// The same page, on which every operation must also pass `guard`.
     #[must_use]
     pub fn guarded(&self, guard: Arc<dyn Guard>) -> Page {
-        todo!()
+        Self { policy: self.policy.with(guard), ..self.clone() }
     }
 
     /// Takes one action, given as a JSON object with a `type`.
     pub async fn execute(&self, action: Value) -> Result<Outcome> {
-        todo!()
-    }
+        let (started_at, started) = (Timestamp::now(), Instant::now());
+        let (url_before, document_before) = (self.url(), self.document_serial());
+        let mut inner = self.nested(Call::default());
+        let mut result = self.run(&action, &mut inner).await;
+        self.regain_control().await;
 
-    pub async fn observe(&self, options: &ObserveOptions) -> Result<Observation> {
-        todo!()
-    }
-
-    /// What changed since the last observation; the page itself if it is another one.
-    pub async fn changes(&self, max_tokens: Option<usize>) -> Result<Observation> {
-        todo!()
-    }
-
-    pub async fn scrape(&self, options: &ScrapeOptions) -> Result<Scrape> {
-        todo!()
-    }
-
-    pub async fn screenshot(&self, options: &ScreenshotOptions) -> Result<Picture> {
-        todo!()
-    }
-
-    /// The elements that match a selector now, hidden ones too, inside the element with the ID `within` if given.
-    pub async fn query(&self, selector: &str, within: Option<&str>) -> Result<Vec<ElementInfo>> {
-        todo!()
-    }
-
-    /// The element with this ID.
-    pub async fn element(&self, id: &str) -> Result<ElementInfo> {
-        todo!()
-    }
-
-    /// The top document's markup, without the values of password fields.
-    pub async fn html(&self) -> Result<String> {
-        todo!()
+        let mut events = std::mem::take(&mut *inner.call.events.lock());
+        events.dedup();
+        if events.len() > MOST_EVENTS {
+            let left_out = events.split_off(MOST_EVENTS).len();
+            events.push(format!("and {left_out} more events"));
+        }
+        if self.depth > 0 {
+            self.call.events.lock().extend(events.iter().cloned());
+        }
+        let url = self.url();
+        let page_replaced = self.document_serial() != document_before && (document_before.is_some() || url != url_before);
+        match &mut result {
+            Ok(outcome) => {
+                if (page_replaced || url != url_before) && !outcome.message.contains(&format!("{:.300}", url.as_str())) {
+                    events.push(format!("navigated to {:.300}", url.as_str()));
+                }
+                outcome.events.extend(events);
+                outcome.page_replaced = page_replaced;
+            }
+            Err(error) => events.iter().for_each(|event| error.message.extend(["\n", event])),
+        }
+        self.session.0.history.lock().push(Step {
+            action: request::conceal(action, *inner.call.into_password.lock()),
+            result: result.as_ref().map(without_large_data).map_err(Error::clone),
+            url: url.into(),
+            started_at,
+            duration_ms: started.elapsed().as_secs_f64() * 1000.0,
+            depth: self.depth,
+        });
+        result
     }
 
     /// The current tab's address. No guard is asked.
     pub fn url(&self) -> Url {
-        todo!()
+        self.session.url()
     }
 
     pub fn registry(&self) -> &Registry {
-        todo!()
+        self.session.registry()
     }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The page as it is lent on to a handler or a scraper.
+    pub(crate) fn nested(&self, call: Call) -> Self {
+        Self { depth: self.depth + 1, call: Arc::new(call), ..self.clone() }
+    }
+
+    /// Whoever was lent the page may have had stricter guards on what it loads.
+    pub(crate) async fn regain_control(&self) {
+        if let Ok(Some(context)) = self.session.running_context() {
+            context.filter_loads(self.policy.load_filter()).await;
+        }
+    }
+
+    pub(crate) fn report(&self, event: impl Into<String>) {
+        self.call.events.lock().push(event.into());
+    }
+
+    async fn run(&self, request: &Value, inner: &mut Self) -> Result<Outcome> {
+        if self.depth >= DEEPEST_NESTING {
+            return Err(Error::new(ErrorCode::LimitExceeded, format!("actions are nested more than {DEEPEST_NESTING} deep")));
+        }
+        let (name, mut arguments) = request::split(request)?;
+        let action = self.registry().get(name)?;
+        if action.plugin.is_none() {
+            *inner = self.nested(Call { other_selectors: request::tidy(&action, &mut arguments), ..Call::default() });
+        }
+        let arguments = Value::Object(arguments);
+        action.validate(&arguments)?;
+        action.run(inner.clone(), arguments).await
+    }
+
+    fn document_serial(&self) -> Option<u64> {
+        Some(self.session.running_context().ok()??.showing()?.1.serial())
+    }
+}
+
+fn without_large_data(outcome: &Outcome) -> Outcome {
+    let size = |data: &Value| data.as_str().map_or_else(|| data.to_string().len(), str::len);
+    let data = outcome.data.as_ref().filter(|data| size(data) <= LARGEST_RECORDED_DATA_BYTES).cloned();
+    Outcome { message: outcome.message.clone(), events: outcome.events.clone(), data, page_replaced: outcome.page_replaced }
 }

@@ -3,21 +3,18 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use civetta_core::{Error, ErrorCode, Result, SitePattern, closest};
-use jsonschema::Validator;
-use jsonschema::error::ValidationErrorKind;
 use parking_lot::RwLock;
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{Outcome, Page};
+use crate::{NamedScraper, Outcome, Page, Parameters};
 
 /// Every action that sessions can take. Clones share one set, and changes show in running sessions at once.
 #[derive(Clone, Default)]
 pub struct Registry {
     /// By provider: the built-in ones under the empty name, which sorts first.
     groups: Arc<RwLock<BTreeMap<String, Vec<Arc<Action>>>>>,
+    scrapers: Arc<RwLock<BTreeMap<String, Vec<NamedScraper>>>>,
     changes: watch::Sender<()>,
 }
 
@@ -33,7 +30,7 @@ pub struct Action {
     /// The sites it is made for; empty if it suits any.
     pub sites: Vec<SitePattern>,
     handler: Box<dyn Handler>,
-    validator: OnceLock<Result<Validator, String>>,
+    parameters: OnceLock<Parameters>,
 }
 
 /// What taking an action twice would do.
@@ -54,13 +51,30 @@ pub trait Handler: Send + Sync + 'static {
 }
 
 impl Registry {
+    pub fn with_built_in_actions() -> Self {
+        let registry = Self::default();
+        registry.provide("", crate::actions::all());
+        registry
+    }
+
     /// Replaces all of one provider's actions at once. Calls in flight finish with the old ones.
     pub fn provide(&self, provider: &str, actions: Vec<Action>) {
         self.groups.write().insert(provider.to_owned(), actions.into_iter().map(Arc::new).collect());
         self.changes.send_replace(());
     }
 
+    /// Replaces all of one provider's scrapers.
+    pub fn provide_scrapers(&self, provider: &str, scrapers: Vec<NamedScraper>) {
+        self.scrapers.write().insert(provider.to_owned(), scrapers);
+    }
+
+    pub fn scrapers(&self) -> Vec<NamedScraper> {
+        self.scrapers.read().values().flatten().cloned().collect()
+    }
+
+    /// Removes a provider's actions and scrapers.
     pub fn withdraw(&self, provider: &str) {
+        self.scrapers.write().remove(provider);
         if self.groups.write().remove(provider).is_some() {
             self.changes.send_replace(());
         }
@@ -105,66 +119,23 @@ impl Action {
             plugin: None,
             sites: Vec::new(),
             handler: Box::new(handler),
-            validator: OnceLock::new(),
+            parameters: OnceLock::new(),
         }
     }
 
-    /// Checks `arguments` against the schema, which is compiled on first use.
+    /// Checks `arguments` against the schema.
     pub fn validate(&self, arguments: &Value) -> Result<()> {
-        let name = &self.name;
-        let validator = self
-            .validator
-            .get_or_init(|| jsonschema::validator_for(&self.schema).map_err(|cause| cause.to_string()))
-            .as_ref()
-            .map_err(|cause| Error::new(ErrorCode::InvalidPlugin, format!("`{name}` has a broken schema: {cause}")))?;
-        let Some(fault) = validator.iter_errors(arguments).last() else { return Ok(()) };
-        let known =
-            || self.schema["properties"].as_object().into_iter().flat_map(|known| known.keys()).map(String::as_str);
-        let misspelt = validator.iter_errors(arguments).find_map(|fault| match fault.kind() {
-            ValidationErrorKind::AdditionalProperties { unexpected } if fault.instance_path().as_str().is_empty() => {
-                unexpected.first().cloned()
-            }
-            _ => None,
-        });
-        // Values are masked: one may be a password.
-        let problem = match (&misspelt, fault.instance_path().as_str().trim_start_matches('/')) {
-            (Some(unknown), _) => format!("`{name}` has no parameter `{unknown}`"),
-            (None, "") => format!("bad parameters for `{name}`: {}", fault.masked()),
-            (None, path) => format!("bad `{path}` for `{name}`: {}", fault.masked()),
-        };
-        let hint = match misspelt.and_then(|unknown| closest(&unknown, known())) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None if known().next().is_none() => "it takes no parameters".to_owned(),
-            None => format!("it takes {}", known().collect::<Vec<_>>().join(", ")),
-        };
-        Err(Error::new(ErrorCode::InvalidInput, problem).hint(hint))
+        self.parameters.get_or_init(|| Parameters::new(self.schema.clone())).validate(&self.name, arguments)
+    }
+
+    /// Each parameter's name and schema, and whether it is required.
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, &Value, bool)> {
+        let is_required = |name: &str| self.schema["required"].as_array().is_some_and(|names| names.iter().any(|own| own == name));
+        let properties = self.schema["properties"].as_object().into_iter().flatten();
+        properties.map(move |(name, schema)| (name.as_str(), schema, is_required(name)))
     }
 
     pub(crate) async fn run(&self, page: Page, arguments: Value) -> Result<Outcome> {
         self.handler.run(page, arguments).await
     }
-}
-
-/// A type's JSON Schema, self-contained and without what would only cost a model tokens.
-pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let tidy = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
-        schema.remove("title");
-        if schema
-            .get("format")
-            .and_then(Value::as_str)
-            .is_some_and(|format| format.contains("int") || format == "double")
-        {
-            schema.remove("format");
-        }
-        if schema.get("default").is_some_and(|default| default.is_null() || *default == false) {
-            schema.remove("default");
-        }
-    });
-    let mut schema = settings.with_transform(tidy).into_generator().into_root_schema_for::<T>();
-    schema.ensure_object().entry("properties").or_insert_with(|| serde_json::json!({}));
-    schema.to_value()
 }

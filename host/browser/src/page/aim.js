@@ -252,6 +252,7 @@ export async function aimThrough(key, inner, press) {
 export function probe(point) {
   const hit = elementAt(point.x, point.y);
   if (!hit) return null;
+  pressVerdict();
   beginAction();
   const frame = frameNames.get(hit);
   if (!frame) return { mention: mention(hit), point };

@@ -29,6 +29,7 @@ import { isVisible, look, overlaps, showsText, sightOf } from "./visibility.js";
  * @property {number[]} [rect]
  * @property {boolean} [overlay]
  * @property {boolean} [caption]
+ * @property {boolean} [error]
  * @property {Control} [control]
  */
 
@@ -59,6 +60,7 @@ const FIELDS = tagSet("input select textarea");
 const PICTURES = tagSet("img svg canvas video");
 const MAY_BE_OPERABLE = tagSet("a button input select textarea summary");
 const MEANINGFUL_INLINE = tagSet("a b strong i em code kbd samp tt s del strike ins sub sup q br math time");
+const ERROR_CLASS = /^(invalid-feedback|alert-danger|((form|field|alert|flash)[-_]*)?errors?[-_]*(note|list|message|msg|text|summary)?)$/i;
 
 /** @type {Element[]} */
 let previouslyListed = [];
@@ -73,6 +75,7 @@ class Collector {
     /** @type {Set<Element>} */
     this.listed = new Set();
     this.words = 0;
+    this.errors = new Set(request.content ? [] : errorMessages());
   }
 
   /**
@@ -139,7 +142,8 @@ class Collector {
     const control = this.content ? this.fieldIn(element, tag) : this.controlIn(element, tag, role, sight, inner);
     const inline = sight.display === "inline" || sight.display === "contents";
     const frame = /^(i?frame|object|embed)$/.test(tag) ? frameNames.get(element) : undefined;
-    const matters = tag === "br" || tag === "label" || (this.content && MEANINGFUL_INLINE.has(tag));
+    const error = this.errors.size > 0 && this.errors.has(element);
+    const matters = error || tag === "br" || tag === "label" || (this.content && MEANINGFUL_INLINE.has(tag));
     const boxed = PICTURES.has(tag) || OPAQUE.has(tag);
     if (inline && !control && !role && !matters && !boxed && !frame) return null;
 
@@ -149,6 +153,7 @@ class Collector {
       entry.display = "inline-box";
     } else if (inline && !frame) entry.display = "inline";
     if (role) entry.role = tidy(role);
+    if (error) entry.error = true;
     const rect = sight.rect ?? (control || boxed || frame ? element.getBoundingClientRect() : null);
     if (rect && !sight.rect && !overlaps(rect, sight.bounds)) sight.shown = false;
     if (!sight.shown && !FIELDS.has(tag)) return null;
@@ -240,6 +245,15 @@ class Collector {
       this.entries.push({ tag: "a", display: "inline-box", label: altOf(area), href: area.href, control }, 0);
     }
   }
+}
+
+/** Many pages mark their error messages by class alone. */
+function errorMessages() {
+  const candidates = document.querySelectorAll("[class*=error i], .invalid-feedback, .alert-danger");
+  return [...candidates].filter((element) => {
+    const isMessage = [...element.classList].some((name) => ERROR_CLASS.test(name));
+    return isMessage && !element.closest("pre, code, a") && !element.querySelector("input, select, textarea");
+  });
 }
 
 /** @param {number} value */

@@ -1,0 +1,56 @@
+//! The command line: one module a command, each with its `Arguments` and a `run`. Data goes to standard output, and
+//! all else to standard error.
+
+mod actions;
+mod flags;
+mod mcp;
+mod observe;
+mod output;
+mod scrape;
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use civetta::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+/// A browser-agent host with sandboxed WebAssembly plugins.
+#[derive(Parser)]
+#[command(name = "civetta", version, after_help = "Example:\n  civetta observe https://example.com")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print results and errors as JSON.
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Observe(observe::Arguments),
+    Scrape(scrape::Arguments),
+    Mcp(mcp::Arguments),
+    Actions(actions::Arguments),
+}
+
+pub fn main() -> anyhow::Result<ExitCode> {
+    let Cli { command, json } = Cli::parse();
+    if let Ok(filter) = EnvFilter::try_from_env("CIVETTA_LOG") {
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    }
+    let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
+    let result = runtime.block_on(run(command, json));
+    // A thread that is blocked on standard input would hold up an orderly end.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    Ok(result.map_or_else(|error| output::fail(json, &error), |()| ExitCode::SUCCESS))
+}
+
+async fn run(command: Command, json: bool) -> Result<()> {
+    match command {
+        Command::Observe(arguments) => observe::run(arguments, json).await,
+        Command::Scrape(arguments) => scrape::run(arguments, json).await,
+        Command::Mcp(arguments) => mcp::run(arguments).await,
+        Command::Actions(arguments) => actions::run(arguments, json).await,
+    }
+}

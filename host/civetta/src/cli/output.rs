@@ -1,0 +1,34 @@
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use civetta::{Error, Result};
+use serde::Serialize;
+
+/// Prints a command's result: `data` as one line of JSON, or else `words`.
+pub fn print(json: bool, data: &impl Serialize, words: impl Display) -> Result<()> {
+    let text = match json {
+        true => serde_json::to_string(data).map_err(|cause| Error::io("write JSON", cause))?,
+        false => printable(words),
+    };
+    match writeln!(std::io::stdout(), "{text}") {
+        // The reader, such as `head`, has all that it wants.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::io("write the output", cause)),
+        _ => Ok(()),
+    }
+}
+
+/// Says something on standard error.
+pub fn remark(words: impl Display) {
+    eprintln!("{}", printable(words));
+}
+
+pub fn fail(json: bool, error: &Error) -> ExitCode {
+    remark(if json { serde_json::json!({"error": error}).to_string() } else { error.to_string() });
+    ExitCode::FAILURE
+}
+
+/// Without the control characters by which a page's text could command the terminal.
+fn printable(words: impl Display) -> String {
+    words.to_string().replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
+}

@@ -1,0 +1,322 @@
+//! Typing into fields, and checking that the value stuck.
+
+use civetta_browser::{Button, Element, Field, FieldKind};
+use civetta_core::{Error, ErrorCode, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::locator::Quarry;
+use super::{Act, BuiltIn, Locator, ON_ELEMENT, choose};
+use crate::query::is_gone;
+use crate::{Access, Effect, Outcome};
+
+/// A mask that adds a country code leaves at least this many of the typed characters after it.
+const SHORTEST_PREFIXED_VALUE: usize = 7;
+const LONGEST_ADDED_PREFIX: usize = 3;
+
+/// Enter text in a field, or set a date, time, colour or range.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Fill {
+    #[serde(flatten)]
+    entry: Entry,
+}
+
+/// Like fill, but key by key, for a field that acts on each key.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct FallbackFill {
+    #[serde(flatten)]
+    entry: Entry,
+}
+
+/// Type a code across a row of boxes, given the first.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct MultiFactorFill {
+    #[serde(flatten)]
+    entry: Entry,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Entry {
+    #[serde(flatten)]
+    locator: Locator,
+    value: String,
+    /// False adds to what is there.
+    clear_before_fill: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Typing {
+    AtOnce,
+    KeyByKey,
+    AcrossBoxes,
+}
+
+impl BuiltIn for Fill {
+    const NAME: &'static str = "fill";
+    const EFFECT: Effect = Effect::Repeatable;
+    const MANNER: &'static [&'static str] = ON_ELEMENT;
+
+    async fn perform(self, act: &Act) -> Result<Outcome> {
+        self.entry.perform(act, Typing::AtOnce).await
+    }
+}
+
+impl BuiltIn for FallbackFill {
+    const NAME: &'static str = "fallback_fill";
+    const EFFECT: Effect = Effect::Repeatable;
+    const MANNER: &'static [&'static str] = ON_ELEMENT;
+
+    async fn perform(self, act: &Act) -> Result<Outcome> {
+        self.entry.perform(act, Typing::KeyByKey).await
+    }
+}
+
+impl BuiltIn for MultiFactorFill {
+    const NAME: &'static str = "multi_factor_fill";
+    // Such forms submit themselves with the last character.
+    const EFFECT: Effect = Effect::MaySubmit;
+    const MANNER: &'static [&'static str] = ON_ELEMENT;
+
+    async fn perform(self, act: &Act) -> Result<Outcome> {
+        self.entry.perform(act, Typing::AcrossBoxes).await
+    }
+}
+
+impl Entry {
+    async fn perform(&self, act: &Act, typing: Typing) -> Result<Outcome> {
+        let mut quarry = act.find(&self.locator, Access::Interact).await?;
+        fill(act, &mut quarry, &self.value, typing, self.clear_before_fill.unwrap_or(true)).await.map(Outcome::new)
+    }
+}
+
+/// Every value that a caller has typed goes through here. Returns what happened, in words.
+pub(super) async fn fill(act: &Act, quarry: &mut Quarry<'_>, value: &str, typing: Typing, clear: bool) -> Result<String> {
+    let mut field = quarry.field().await?;
+    if field.kind == FieldKind::Other {
+        field = open_editor(act, quarry).await?;
+    }
+    *act.page.call.into_password.lock() = Some(field.password);
+    match field.kind {
+        FieldKind::Select => choose::select(act, quarry, &[value.to_owned()]).await,
+        FieldKind::Toggle => Err(quarry.not_actionable("is a box to tick, and takes no text").hint("use check")),
+        FieldKind::File => Err(quarry.not_actionable("takes a file, not text").hint("use upload_file")),
+        FieldKind::Other => Err(quarry.not_actionable("is not a field, and clicking it opened none")),
+        _ if field.readonly => Err(quarry.not_actionable("is read-only").hint("if it opens a picker, click it")),
+        FieldKind::Picker => set_picker(quarry, &field, value).await,
+        FieldKind::Text | FieldKind::Editor => {
+            let boxes = quarry.element.code_boxes(&field);
+            let is_code = boxes.len() > 1 && (typing == Typing::AcrossBoxes || field.max_length == Some(1));
+            if is_code && value.chars().count() > 1 {
+                return type_across(act, quarry, &boxes, value).await;
+            }
+            type_text(act, quarry, field, value, typing, clear).await
+        }
+    }
+}
+
+/// Some fields are only drawn, and become real when clicked.
+async fn open_editor(act: &Act, quarry: &mut Quarry<'_>) -> Result<Field> {
+    let role = quarry.field().await?.role;
+    if matches!(role.as_str(), "button" | "link") {
+        return Err(quarry.not_actionable(&format!("is a {role}, not a field")).hint("use click"));
+    }
+    let before = quarry.element.document().focused().await?;
+    quarry.click(Button::Left, 1, 0).await?;
+    act.settle().await?;
+    let focused = quarry.element.document().focused().await?;
+    if focused.key() != before.key() {
+        quarry.element = focused;
+    }
+    quarry.field().await
+}
+
+async fn set_picker(quarry: &mut Quarry<'_>, field: &Field, value: &str) -> Result<String> {
+    quarry.reach(true, false).await?;
+    if !quarry.element.set_picker(value).await? {
+        let form = match field.input_type.as_str() {
+            "date" => "a date such as 2031-12-24",
+            "time" => "a time such as 17:30",
+            "datetime-local" => "a date and time such as 2031-12-24T17:30",
+            "month" => "a month such as 2031-12",
+            "week" => "a week such as 2031-W52",
+            "color" => "a colour such as #1a73e8",
+            _ => "a number on one of its steps, within its range",
+        };
+        return Err(Error::new(ErrorCode::InvalidInput, format!("{} cannot hold {value:.80?}: it takes {form}", quarry.name)));
+    }
+    match quarry.field_afterwards().await? {
+        // The browser writes a value in its own way, so a refusal shows as the old value.
+        Some(now) if now.value == field.value && !now.value.eq_ignore_ascii_case(value) => Err(did_not_stick(quarry, &now)),
+        now => Ok(filled(quarry, now.as_ref())),
+    }
+}
+
+async fn type_text(act: &Act, quarry: &mut Quarry<'_>, field: Field, value: &str, typing: Typing, clear: bool) -> Result<String> {
+    let value = &value.replace("\r\n", "\n");
+    let wanted = if clear { value.clone() } else { format!("{}{value}", field.value) };
+    let length = wanted.encode_utf16().count();
+    if let Some(most) = field.max_length.filter(|most| length > *most) {
+        return Err(quarry.not_actionable(&format!("takes at most {most} characters, and the value has {length}; nothing was typed")));
+    }
+    if value.contains('\n') && field.kind == FieldKind::Text && field.input_type != "textarea" {
+        return Err(quarry.not_actionable("holds one line, and the value has a line break; nothing was typed").hint("to submit, use press_enter"));
+    }
+    let mut typing = typing;
+    loop {
+        focus(act, quarry, &field, clear).await?;
+        send_text(&quarry.element, value, typing, clear).await?;
+        match quarry.field_afterwards().await? {
+            Some(now) if !has_stuck(&wanted, &now) => {
+                let boxes = quarry.element.code_boxes(&now);
+                if boxes.len() > 1 && boxes.len() == value.chars().count() {
+                    return type_across(act, quarry, &boxes, value).await;
+                }
+                // Masks often understand nothing but single keys.
+                if typing == Typing::KeyByKey || !clear {
+                    return Err(did_not_stick(quarry, &now));
+                }
+                typing = Typing::KeyByKey;
+            }
+            now => return Ok(filled(quarry, now.as_ref())),
+        }
+    }
+}
+
+async fn focus(act: &Act, quarry: &mut Quarry<'_>, field: &Field, select_all: bool) -> Result<()> {
+    // Editors set themselves up on a click, and only a click moves the browser's focus into another process.
+    let mut clicks = field.kind == FieldKind::Editor || !quarry.element.document().is_top();
+    loop {
+        if clicks {
+            quarry.click(Button::Left, 1, 0).await?;
+        } else {
+            quarry.reach(true, false).await?;
+        }
+        let focused = match quarry.element.focus(select_all).await {
+            // The page swapped the field for another when it was clicked.
+            Err(error) if is_gone(&error) && clicks => quarry.element.document().focused().await?.focus(select_all).await?,
+            focused => focused?,
+        };
+        match focused {
+            Some(element) => {
+                act.touch(element.document());
+                quarry.element = element;
+                return Ok(());
+            }
+            None if clicks => return Err(quarry.not_actionable("does not take the focus")),
+            None => clicks = true,
+        }
+    }
+}
+
+async fn send_text(element: &Element, value: &str, typing: Typing, clear: bool) -> Result<()> {
+    let document = element.document();
+    if clear && (value.is_empty() || typing == Typing::KeyByKey) {
+        document.press(&"Delete".parse()?).await?;
+    }
+    // The last character always comes as a key, for pages that listen to keys alone.
+    let last = value.char_indices().next_back().map_or(0, |(at, _)| at);
+    let (at_once, as_keys) = value.split_at(if typing == Typing::KeyByKey { 0 } else { last });
+    if !at_once.is_empty() {
+        document.insert_text(at_once).await?;
+    }
+    for character in as_keys.chars() {
+        document.type_character(character).await?;
+    }
+    Ok(())
+}
+
+async fn type_across(act: &Act, quarry: &mut Quarry<'_>, boxes: &[Element], value: &str) -> Result<String> {
+    let code: Vec<char> = value.chars().filter(|character| !character.is_whitespace() && *character != '-').collect();
+    if code.len() > boxes.len() {
+        let (room, length) = (boxes.len(), code.len());
+        return Err(quarry.not_actionable(&format!("begins a row of {room} boxes, and the code has {length} characters; nothing was typed")));
+    }
+    quarry.click(Button::Left, 1, 0).await?;
+    for (element, character) in boxes.iter().zip(&code) {
+        // If the page has rendered the boxes again, it has also put the focus in the next.
+        let _ = element.focus(true).await;
+        element.document().type_character(*character).await?;
+    }
+    act.settle().await?;
+    let mut held = String::new();
+    for element in &boxes[..code.len()] {
+        match element.field().await {
+            Err(error) if is_gone(&error) => return Ok(format!("typed the code from {} on, and the page moved on", quarry.name)),
+            read => held.push_str(&read?.1.value),
+        }
+    }
+    if held.chars().count() != code.len() {
+        let message = format!("the boxes from {} on kept {} of the {} characters", quarry.name, held.chars().count(), code.len());
+        return Err(Error::new(ErrorCode::NoEffect, message));
+    }
+    Ok(format!("typed the code across {} boxes from {} on", code.len(), quarry.name))
+}
+
+fn filled(quarry: &Quarry<'_>, now: Option<&Field>) -> String {
+    match now {
+        Some(now) if now.password => format!("filled {}", quarry.name),
+        Some(now) => format!("filled {} with {}", quarry.name, quote(&now.value)),
+        None => format!("typed into {}, which then left the page", quarry.name),
+    }
+}
+
+fn did_not_stick(quarry: &Quarry<'_>, now: &Field) -> Error {
+    let held = if now.password { "something else".to_owned() } else { quote(&now.value) };
+    Error::new(ErrorCode::NoEffect, format!("the page changed the value: {} now holds {held}", quarry.name))
+}
+
+pub(super) fn quote(value: &str) -> String {
+    let (start, length) = (serde_json::Value::from(format!("{value:.200}")), value.chars().count());
+    if length > 200 { format!("{start}… ({length} characters)") } else { start.to_string() }
+}
+
+fn has_stuck(wanted: &str, field: &Field) -> bool {
+    let completes = field.role == "combobox" && field.value.to_lowercase().starts_with(&wanted.to_lowercase());
+    field.value == wanted || (!field.password && (completes || is_reformatting(wanted, &field.value)))
+}
+
+/// Whether `held` is what was typed, only written the page's way.
+fn is_reformatting(typed: &str, held: &str) -> bool {
+    let essence = |text: &str| text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "");
+    let amount = |text: &str| text.replace([',', ' ', '\u{A0}', '$', '€', '£', '¥', '%'], "").parse::<f64>().ok();
+    let (typed_essence, held_essence) = (essence(typed), essence(held));
+    if let (Some(typed_amount), Some(held_amount)) = (amount(typed), amount(held))
+        && !held.trim_start().starts_with('+')
+    {
+        return typed_amount == held_amount && held_essence.trim_matches('0') == typed_essence.trim_matches('0');
+    }
+    if typed.chars().any(char::is_alphabetic) || typed_essence.is_empty() {
+        let mut rest = held.chars().flat_map(char::to_lowercase);
+        let mut typed = typed.chars().filter(|character| !character.is_whitespace()).flat_map(char::to_lowercase);
+        return typed_essence == held_essence && typed.all(|character| rest.any(|other| other == character));
+    }
+    held_essence.strip_suffix(&typed_essence).is_some_and(|prefix| {
+        prefix.is_empty() || (prefix.len() <= LONGEST_ADDED_PREFIX && typed_essence.len() >= SHORTEST_PREFIXED_VALUE)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_reformatting;
+
+    #[test]
+    fn a_mask_may_add_to_a_value_but_not_change_it() {
+        for (typed, held, is_same) in [
+            ("5551234567", "(555) 123-4567", true),
+            ("555-123-4567", "+1 555 123 4567", true),
+            ("4111111111111111", "4111 1111 1111 1111", true),
+            ("1000", "$1,000.00", true),
+            ("sw1a1aa", "SW1A 1AA", true),
+            ("one\ntwo", "one\n\ntwo", true),
+            ("1.5", "15", false),
+            ("-5", "5", false),
+            ("1234", "12.34", false),
+            ("5", "15", false),
+            ("a@b.example", "abexample", false),
+            ("5551234567", "(555) 123-456", false),
+            ("too long", "too lo", false),
+        ] {
+            assert_eq!(is_reformatting(typed, held), is_same, "{typed} as {held}");
+        }
+    }
+}

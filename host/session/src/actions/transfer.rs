@@ -1,0 +1,188 @@
+//! Files into the page and out of it.
+
+use std::io::Cursor;
+use std::path::Path;
+use std::time::Duration;
+
+use civetta_browser::{Button, Document, Element, FieldKind, Happening};
+use civetta_core::{Error, ErrorCode, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::{timeout, timeout_at};
+use url::Url;
+
+use super::locator::Quarry;
+use super::{Act, BuiltIn, Locator, ON_ELEMENT, navigate};
+use crate::{Access, Effect, Outcome};
+
+/// From the page's having settled after a click to the browser's word that a chooser or a download has begun.
+const CHOOSER_PATIENCE: Duration = Duration::from_secs(1);
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Give a file to a file input, a button that asks for one, or a drop zone.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Upload {
+    #[serde(flatten)]
+    locator: Locator,
+    /// One of the session's files, or a path in the folder that uploads may come from.
+    file_path: Option<String>,
+    /// Several files, in place of `file_path`.
+    file_paths: Option<Vec<String>>,
+}
+
+/// Save what a link, button or image leads to among the session's files. With no element, the file that the tab shows.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Download {
+    #[serde(flatten)]
+    locator: Locator,
+}
+
+/// Print the page to a PDF among the session's files.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct SavePdf {
+    /// The file's name (default page.pdf).
+    file_name: Option<String>,
+}
+
+impl BuiltIn for Upload {
+    const NAME: &'static str = "upload_file";
+    const EFFECT: Effect = Effect::MaySubmit;
+    const MANNER: &'static [&'static str] = ON_ELEMENT;
+
+    async fn perform(self, act: &Act) -> Result<Outcome> {
+        let asked: Vec<_> = self.file_path.iter().chain(self.file_paths.iter().flatten()).collect();
+        if asked.is_empty() {
+            return Err(Error::new(ErrorCode::InvalidInput, "name the file to upload in `file_path`"));
+        }
+        let mut quarry = act.find(&self.locator, Access::Upload).await?;
+        let mut files = Vec::new();
+        for path in asked {
+            files.push(act.page.session.0.files.stage(path, act.context.upload_folder()?).await?);
+        }
+        let names: Vec<_> = files.iter().map(|file| name_of(file)).collect();
+        let verb = match file_input(act, &mut quarry).await? {
+            Some(input) => {
+                let (_, field) = input.field().await?;
+                if field.disabled || (files.len() > 1 && !field.multiple) {
+                    return Err(quarry.not_actionable(if field.disabled { "is disabled" } else { "takes only one file" }));
+                }
+                act.page.policy.permit(Access::Upload, input.document().origin()).await?;
+                input.document().begin_action().await?;
+                act.touch(input.document());
+                input.set_files(&files).await.map(|()| "gave")?
+            }
+            None if quarry.reach(false, false).await?.drop_files(&files).await? => "dropped",
+            None => return Err(Error::new(ErrorCode::NoEffect, format!("{} asked for no file when clicked, and takes no drop", quarry.name))),
+        };
+        Ok(Outcome::new(format!("{verb} {} {} {}", names.join(", "), if verb == "gave" { "to" } else { "on" }, quarry.name)))
+    }
+}
+
+/// The input that the element is, or that clicking it opens a chooser for.
+async fn file_input(act: &Act, quarry: &mut Quarry<'_>) -> Result<Option<Element>> {
+    let named = quarry.element.clone();
+    match quarry.field().await?.kind {
+        FieldKind::File => return Ok(Some(quarry.element.clone())),
+        FieldKind::Other => {}
+        _ => quarry.element = named,
+    }
+    quarry.click(Button::Left, 1, 0).await?;
+    act.settle().await?;
+    timeout(CHOOSER_PATIENCE, act.context.until_file_chooser()).await.ok().transpose()
+}
+
+impl BuiltIn for Download {
+    const NAME: &'static str = "download_file";
+    const EFFECT: Effect = Effect::MaySubmit;
+    const MANNER: &'static [&'static str] = ON_ELEMENT;
+    const DEFAULT_TIMEOUT_MS: u64 = 120_000;
+
+    async fn perform(self, act: &Act) -> Result<Outcome> {
+        let shown = act.top_document(Access::Download).await?;
+        let is_page = is_markup(&shown).await?;
+        // A file that the browser shows by itself has no elements worth naming.
+        if self.locator.is_given() && is_page {
+            self.start_from_element(act, &shown).await?;
+        } else {
+            fetch(act, &shown, &act.tab.url()).await?;
+        }
+        if timeout_at(act.deadline, act.context.until_downloads_end()).await.is_err() {
+            let message = format!("the download had not finished after {:.0} s; it goes on in the background", act.timeout.as_secs_f32());
+            return Err(Error::new(ErrorCode::Timeout, message).hint("a later result will say when it has arrived"));
+        }
+        let earlier = act.page.call.downloads.lock().len();
+        let (saved, others): (Vec<_>, Vec<_>) = act.context.take_happenings().into_iter().partition(|happening| {
+            matches!(happening, Happening::Downloaded(_) | Happening::DownloadFailed { .. })
+        });
+        act.page.take_in(others).await.into_iter().for_each(|event| act.page.report(event));
+        let message = act.page.take_in(saved).await.join("; ");
+        match act.page.call.downloads.lock().get(earlier) {
+            Some(path) => Ok(Outcome::new(message).with_data(file_data(path))),
+            None => Err(Error::new(ErrorCode::NoEffect, message)),
+        }
+    }
+}
+
+impl Download {
+    async fn start_from_element(&self, act: &Act, shown: &Document) -> Result<()> {
+        let (element, facts) = act.page.find_live(&self.locator, Access::Download, act.deadline).await?;
+        if let Some(address) = facts.address.filter(|_| facts.tag == "img").and_then(|address| address.parse().ok()) {
+            return fetch(act, element.document(), &address).await;
+        }
+        let (begun, tabs) = (act.context.downloads_begun(), act.context.tabs().len());
+        let mut quarry = act.find(&self.locator, Access::Interact).await?;
+        quarry.click(Button::Left, 1, 0).await?;
+        act.settle().await?;
+        let tab = act.context.tab().await?;
+        let now = tab.document()?;
+        if act.context.downloads_begun() == begun && now.serial() != shown.serial() && !is_markup(&now).await? {
+            fetch(act, &now, &tab.url()).await?;
+            return match act.context.tabs().len() > tabs {
+                true => tab.close().await,
+                false => navigate::travel(act, -1, "back").await.map(drop),
+            };
+        }
+        let patience = if act.is_patient { act.timeout } else { DOWNLOAD_PATIENCE };
+        let nothing = |_| Error::new(ErrorCode::NoEffect, format!("{} was clicked, but no download began", quarry.name));
+        timeout(patience, act.context.until_download_begins(begun)).await.map_err(nothing)?
+    }
+}
+
+async fn is_markup(document: &Document) -> Result<bool> {
+    Ok(document.content_type().await?.contains("html"))
+}
+
+async fn fetch(act: &Act, document: &Document, url: &Url) -> Result<()> {
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(Error::new(ErrorCode::NotActionable, format!("there is no file to download at a `{}:` address", url.scheme())));
+    }
+    act.page.policy.permit(Access::Download, document.origin()).await?;
+    act.page.policy.permit(Access::LoadInFrame, url).await?;
+    act.context.fetch(document, url).await
+}
+
+impl BuiltIn for SavePdf {
+    const NAME: &'static str = "save_pdf";
+    const EFFECT: Effect = Effect::ReadOnly;
+    const DEFAULT_TIMEOUT_MS: u64 = 60_000;
+
+    async fn perform(self, act: &Act) -> Result<Outcome> {
+        act.page.may_picture(&act.tab).await?;
+        save(act, self.file_name.as_deref().unwrap_or("page.pdf"), act.tab.pdf().await?).await
+    }
+}
+
+pub(super) async fn save(act: &Act, name: &str, bytes: Vec<u8>) -> Result<Outcome> {
+    act.top_document(Access::Download).await?;
+    let (path, size) = act.page.session.0.files.keep(name, Cursor::new(bytes)).await?;
+    Ok(Outcome::new(format!("saved {} ({size} bytes)", path.display())).with_data(file_data(&path)))
+}
+
+fn file_data(path: &Path) -> Value {
+    json!({"name": name_of(path)})
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,141 @@
+//! A session's files: what it downloaded or saved, and what it may upload.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Component, Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, OpenOptions};
+use civetta_core::{Error, ErrorCode, Home, Result};
+
+/// File systems allow 255 bytes, and a number may have to be added.
+const LONGEST_NAME_BYTES: usize = 200;
+
+#[derive(Clone)]
+pub(crate) struct Files {
+    home: Home,
+    folder: PathBuf,
+    upload_folder: Option<PathBuf>,
+}
+
+/// The working folder, if uploads may come from it: not if it is the home folder or holds that.
+pub fn working_folder() -> Option<PathBuf> {
+    let folder = std::env::current_dir().ok()?.canonicalize().ok()?;
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    (folder.parent().is_some() && !home.is_some_and(|home| home.starts_with(&folder))).then_some(folder)
+}
+
+impl Files {
+    pub fn new(home: &Home, session: &str, upload_folder: Option<PathBuf>) -> Self {
+        Self { home: home.clone(), folder: home.path().join("files").join(session), upload_folder }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Writes a new file, under the name wanted as far as that is safe and free. Returns its path and size.
+    pub async fn keep(&self, wanted: &str, mut content: impl Read + Send + 'static) -> Result<(PathBuf, u64)> {
+        let (files, name) = (self.clone(), safe_name(wanted));
+        blocking(move || {
+            let folder = files.home.folder(files.folder.strip_prefix(files.home.path()).unwrap_or(&files.folder))?;
+            let mut write = || {
+                let (name, mut file) = create_numbered(&Dir::open_ambient_dir(&folder, ambient_authority())?, &name)?;
+                let size = io::copy(&mut content, &mut file)?;
+                file.sync_all().map(|()| (folder.join(name), size))
+            };
+            write().map_err(|cause| Error::io(format!("save {name}"), cause))
+        })
+        .await
+    }
+
+    /// Copies a file that may be uploaded into `staging`, so that what was checked is what the browser reads.
+    pub async fn stage(&self, asked: &str, staging: PathBuf) -> Result<PathBuf> {
+        let (files, asked) = (self.clone(), PathBuf::from(asked));
+        blocking(move || {
+            let mut source = files.open(&asked)?;
+            let copy = staging.join(asked.file_name().unwrap_or_default());
+            let copied = std::fs::File::create_new(&copy).and_then(|mut target| io::copy(&mut source, &mut target));
+            copied.map(|_| copy).map_err(|cause| Error::io(format!("read {}", asked.display()), cause))
+        })
+        .await
+    }
+
+    fn open(&self, asked: &Path) -> Result<cap_std::fs::File> {
+        let refused = |why: &str| Error::new(ErrorCode::PermissionDenied, format!("{} may not be uploaded: {why}", asked.display()));
+        let places = match &self.upload_folder {
+            Some(folder) => format!("uploads come from the session's files or from {}", folder.display()),
+            None => "uploads come from the session's files; the operator can add a folder with --upload-folder".to_owned(),
+        };
+        let mut is_within_reach = false;
+        for root in std::iter::once(&self.folder).chain(&self.upload_folder) {
+            let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
+            let relative = asked.strip_prefix(root).or_else(|_| asked.strip_prefix(&real_root)).unwrap_or(asked);
+            if relative.is_absolute() {
+                continue;
+            }
+            is_within_reach = true;
+            let found = Dir::open_ambient_dir(root, ambient_authority()).and_then(|dir| Ok((dir.canonicalize(relative)?, dir)));
+            let (real, dir) = match found {
+                Ok(found) => found,
+                Err(cause) if cause.kind() == ErrorKind::PermissionDenied => return Err(refused("it is outside the allowed folder").hint(places)),
+                Err(_) => continue,
+            };
+            if [relative, &real].into_iter().flat_map(Path::components).any(is_hidden) {
+                return Err(refused("it is a dotfile, or in a hidden folder"));
+            }
+            let is_state = self.home.path().canonicalize().is_ok_and(|home| real_root.join(&real).starts_with(home));
+            if is_state && *root != self.folder {
+                return Err(refused("it is part of Civetta's own data"));
+            }
+            if !dir.is_file(&real) {
+                return Err(refused("it is not a file"));
+            }
+            return dir.open(&real).map_err(|cause| Error::io(format!("read {}", asked.display()), cause));
+        }
+        let missing = || Error::new(ErrorCode::NotFound, format!("there is no file {} to upload", asked.display()));
+        Err(if is_within_reach { missing() } else { refused("it is outside the allowed folder") }.hint(places))
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::io("work on a file", cause))?
+}
+
+fn is_hidden(component: Component<'_>) -> bool {
+    matches!(component, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn create_numbered(dir: &Dir, name: &str) -> io::Result<(String, cap_std::fs::File)> {
+    let (stem, extension) = name.find('.').map_or((name, ""), |at| name.split_at(at));
+    let mut candidate = name.to_owned();
+    for number in 2.. {
+        match dir.open_with(&candidate, OpenOptions::new().write(true).create_new(true)) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => candidate = format!("{stem}-{number}{extension}"),
+            opened => return opened.map(|file| (candidate, file)),
+        }
+    }
+    Err(ErrorKind::AlreadyExists.into())
+}
+
+/// One plain, visible file name, made from whatever a site or a model sent.
+fn safe_name(wanted: &str) -> String {
+    let last = wanted.rsplit(['/', '\\']).next().unwrap_or_default();
+    let name = last.replace(|character: char| character.is_control() || "<>:\"|?*".contains(character), "_");
+    // The end is kept, since it has the extension.
+    let name = name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..].trim_matches(['.', ' ', '-']);
+    if name.is_empty() { "download" } else { name }.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_from_a_site_stays_in_the_folder_and_overwrites_nothing() {
+        let home = tempfile::tempdir().unwrap();
+        let files = Files::new(&Home::new(home.path()), "one", None);
+        for (wanted, kept) in [("../../a.tar.gz", "a.tar.gz"), ("a.tar.gz", "a-2.tar.gz"), ("..", "download"), (".env", "env")] {
+            assert_eq!(files.keep(wanted, &b"x"[..]).await.unwrap(), (files.folder().join(kept), 1));
+        }
+    }
+}
