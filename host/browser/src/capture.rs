@@ -88,7 +88,12 @@ struct Node {
 
 impl Tab {
     /// The whole page, or only `roots` and what is inside them.
-    pub async fn capture(&self, request: &CaptureRequest, roots: Option<&[Element]>, filter: &dyn FrameFilter) -> Result<Page> {
+    pub async fn capture(
+        &self,
+        request: &CaptureRequest,
+        roots: Option<&[Element]>,
+        filter: &dyn FrameFilter,
+    ) -> Result<Page> {
         let Some(roots) = roots else { return self.capture_document(self.document()?, request, None, filter).await };
         let mut page = self.capture_document(self.document()?, request, Some(Vec::new()), filter).await?;
         for group in roots.chunk_by(|a, b| Arc::ptr_eq(&a.document, &b.document)) {
@@ -139,7 +144,9 @@ impl Tab {
         // A busy frame is told from a large one by whether it answers at all.
         let answers = tokio::time::timeout(FRAME_PATIENCE, document.call::<bool>("isReady", json!([]))).await;
         match answers {
-            Ok(Ok(_)) => self.capture_document(document, request, None, filter).await.map_err(|_| "it could not be read"),
+            Ok(Ok(_)) => {
+                self.capture_document(document, request, None, filter).await.map_err(|_| "it could not be read")
+            }
             Ok(Err(_)) => Err("it is loading"),
             Err(_) => Err("it does not respond"),
         }
@@ -154,7 +161,9 @@ impl Tab {
         let (json, found_roots) = tokio::join!(walk(), self.learn_closed_roots(document));
         let json = if found_roots? { walk().await } else { json };
         let json = json.map_err(|error| match error.code {
-            ErrorCode::ScriptFailed => Error::new(ErrorCode::LimitExceeded, format!("could not read the page: {}", error.message)),
+            ErrorCode::ScriptFailed => {
+                Error::new(ErrorCode::LimitExceeded, format!("could not read the page: {}", error.message))
+            }
             _ => error,
         })?;
         Page::parse(document.serial(), &json)
@@ -163,7 +172,8 @@ impl Tab {
     /// Tells a document's script which of its elements show frames.
     pub(crate) async fn learn_frames(&self, document: &Document) {
         let documents = self.documents().unwrap_or_default();
-        let is_child = |child: &&Arc<Document>| child.parent.as_ref().is_some_and(|parent| parent.serial() == document.serial());
+        let is_child =
+            |child: &&Arc<Document>| child.parent.as_ref().is_some_and(|parent| parent.serial() == document.serial());
         // A frame that fails here has just been removed.
         join_all(documents.iter().filter(is_child).map(|child| child.owner())).await;
     }
@@ -194,7 +204,8 @@ impl Tab {
 
 async fn unreached_nodes(top: &Document, local: &[Arc<Document>], look_for_open_roots: bool) -> Result<i64> {
     let ours = join_all(local.iter().map(|document| document.call::<i64>("countNodes", json!([look_for_open_roots]))));
-    let theirs = async { top.channel.send(dom::PerformSearchParams::new("")).read::<dom::PerformSearchReturns>().await };
+    let theirs =
+        async { top.channel.send(dom::PerformSearchParams::new("")).read::<dom::PerformSearchReturns>().await };
     let (ours, theirs) = tokio::join!(ours, theirs);
     let theirs = theirs?;
     top.channel.send(dom::DiscardSearchResultsParams::new(theirs.search_id));
@@ -225,7 +236,8 @@ impl Document {
         for Listener { kind, backend_node_id } in self.channel.send(asking).read::<Listeners>().await?.listeners {
             kinds.entry(backend_node_id.unwrap_or_default()).or_default().push(kind);
         }
-        let now: HashMap<_, _> = kinds.into_iter().filter_map(|(node, kinds)| Some((node, Listens::to(kinds)?))).collect();
+        let now: HashMap<_, _> =
+            kinds.into_iter().filter_map(|(node, kinds)| Some((node, Listens::to(kinds)?))).collect();
         let changed: Vec<(i64, Listens)> = {
             let before = &self.census.lock().listeners;
             let added = now.iter().filter(|(node, listens)| before.get(node) != Some(listens)).map(|(n, l)| (*n, *l));
@@ -257,7 +269,9 @@ impl Document {
             let mut nodes: Vec<_> = described.flat_map(|top| top.node.children).collect();
             // Without piercing, a description stops at each shadow root, so the depth of a reply is bounded.
             while let Some(node) = nodes.pop() {
-                for root in node.shadow_roots.iter().filter(|root| root.shadow_root_type.as_deref() != Some("user-agent")) {
+                for root in
+                    node.shadow_roots.iter().filter(|root| root.shadow_root_type.as_deref() != Some("user-agent"))
+                {
                     closed.extend((root.shadow_root_type.as_deref() == Some("closed")).then_some(root.backend_node_id));
                     frontier.push(root.backend_node_id);
                 }
@@ -267,7 +281,8 @@ impl Document {
                 nodes.extend(node.children);
             }
         }
-        let roots: Vec<_> = join_all(closed.iter().map(|root| self.resolve(*root))).await.into_iter().flatten().collect();
+        let roots: Vec<_> =
+            join_all(closed.iter().map(|root| self.resolve(*root))).await.into_iter().flatten().collect();
         for batch in roots.chunks(10_000) {
             self.call_with_nodes::<()>("adoptClosedRoots", json!([]), batch.to_vec()).await?;
         }
@@ -278,8 +293,18 @@ impl Document {
 impl Listens {
     fn to(mut kinds: Vec<String>) -> Option<Self> {
         const POINTER: [&str; 12] = [
-            "click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup", "mouseenter",
-            "mouseover", "pointerenter", "dragstart", "drop",
+            "click",
+            "dblclick",
+            "contextmenu",
+            "mousedown",
+            "mouseup",
+            "pointerdown",
+            "pointerup",
+            "mouseenter",
+            "mouseover",
+            "pointerenter",
+            "dragstart",
+            "drop",
         ];
         kinds.sort_unstable();
         kinds.dedup();

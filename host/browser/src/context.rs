@@ -112,7 +112,11 @@ impl Context {
             state.current = Some(id);
             Some(tab)
         });
-        tab.ok_or_else(|| Error::new(civetta_core::ErrorCode::LimitExceeded, "too many tabs are open").hint("close one"))
+        let too_many =
+            || Error::new(civetta_core::ErrorCode::LimitExceeded, "too many tabs are open").hint("close one");
+        let tab = tab.ok_or_else(too_many)?;
+        // A renderer that is sent elsewhere before it has answered the tab's first commands crashes.
+        tab.channel.send(page::GetFrameTreeParams {}).done().await.map(|()| tab)
     }
 
     /// In the order in which they were opened.

@@ -69,7 +69,13 @@ pub(crate) struct Exception {
 }
 
 impl Document {
-    pub(crate) fn new(channel: &Channel, input: &Channel, frame: &str, parent: Option<Arc<Self>>, origin: Url) -> Arc<Self> {
+    pub(crate) fn new(
+        channel: &Channel,
+        input: &Channel,
+        frame: &str,
+        parent: Option<Arc<Self>>,
+        origin: Url,
+    ) -> Arc<Self> {
         static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
             serial: LAST_SERIAL.fetch_add(1, Ordering::Relaxed) + 1,

@@ -54,8 +54,11 @@ impl Tracker {
         self.update(|state| {
             if method == "Browser.downloadWillBegin" {
                 // Every context hears of every download.
-                let Some(origin) = state.frame(&event.frame_id).map(|frame| frame.document.origin().clone()) else { return };
-                let transfer = Transfer { name: event.suggested_filename, started: Instant::now(), origin, too_large: false };
+                let Some(origin) = state.frame(&event.frame_id).map(|frame| frame.document.origin().clone()) else {
+                    return;
+                };
+                let transfer =
+                    Transfer { name: event.suggested_filename, started: Instant::now(), origin, too_large: false };
                 state.transfers.insert(event.guid, transfer);
                 state.downloads_begun += 1;
                 state.activity += 1;
@@ -98,7 +101,8 @@ impl Context {
 
     /// Downloads what the browser would show and not save, with the cookies of `document`.
     pub async fn fetch(&self, document: &Document, url: &Url) -> Result<()> {
-        let failed = |reason: &str| Error::new(ErrorCode::NavigationFailed, format!("could not download {url}: {reason}"));
+        let failed =
+            |reason: &str| Error::new(ErrorCode::NavigationFailed, format!("could not download {url}: {reason}"));
         let loading = document.channel.send(network::LoadNetworkResourceParams {
             frame_id: Some(document.frame.clone().into()),
             url: url.to_string(),
@@ -116,7 +120,8 @@ impl Context {
         loop {
             let reading = io::ReadParams { size: Some(1 << 20), ..io::ReadParams::new(stream.clone()) };
             let chunk: io::ReadReturns = document.channel.send(reading).read().await?;
-            let bytes = if chunk.base64_encoded == Some(true) { decode_base64(&chunk.data)? } else { chunk.data.into() };
+            let bytes =
+                if chunk.base64_encoded == Some(true) { decode_base64(&chunk.data)? } else { chunk.data.into() };
             size += bytes.len();
             file.write_all(&bytes).await.map_err(unwritable)?;
             if chunk.eof || size as f64 > LARGEST_DOWNLOAD_BYTES {

@@ -30,7 +30,8 @@ impl Tab {
     async fn value_of(&self, code: &str) -> Result<Value> {
         // Compiling tells code that needs wrapping from code that throws a syntax error after it has done something.
         let is_script = self.compiles(code).await?;
-        let mut wrappings = [format!("(async () => ({code}\n))()"), format!("(async () => {{{code}\n}})()")].into_iter();
+        let mut wrappings =
+            [format!("(async () => ({code}\n))()"), format!("(async () => {{{code}\n}})()")].into_iter();
         let expression = match wrappings.next() {
             _ if is_script && !code.trim_start().starts_with('{') => format!("{{{code}\n}}"),
             Some(as_expression) if self.compiles(&as_expression).await? => as_expression,
@@ -48,7 +49,13 @@ impl Tab {
         }
         let description = result.description.clone();
         if result.object_id.is_some() {
-            result = self.call_on(result, "function() { return typeof this.toJSON === 'function' ? this.toJSON() : this; }", true).await?;
+            result = self
+                .call_on(
+                    result,
+                    "function() { return typeof this.toJSON === 'function' ? this.toJSON() : this; }",
+                    true,
+                )
+                .await?;
         }
         // NaN and big integers have no JSON.
         Ok(if result.value.is_null() { description.into() } else { result.value })

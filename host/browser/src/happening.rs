@@ -7,16 +7,34 @@ use crate::Download;
 /// Something that the browser did and that a caller should hear of.
 #[derive(Debug, Clone)]
 pub enum Happening {
-    Dialog { kind: String, message: String, accepted: bool, origin: url::Url },
-    TabOpened { followed: bool },
+    Dialog {
+        kind: String,
+        message: String,
+        accepted: bool,
+        origin: url::Url,
+    },
+    TabOpened {
+        followed: bool,
+    },
     TabClosed,
-    TooManyTabs { limit: usize },
+    TooManyTabs {
+        limit: usize,
+    },
     FileChooser,
     Downloaded(Download),
-    DownloadFailed { name: String, reason: String },
+    DownloadFailed {
+        name: String,
+        reason: String,
+    },
     /// A tab or frame was kept from loading a document.
-    Refused { top: bool, error: Error },
-    LoadFailed { url: String, reason: String },
+    Refused {
+        top: bool,
+        error: Error,
+    },
+    LoadFailed {
+        url: String,
+        reason: String,
+    },
     /// A tab's document came with an error status.
     Status(u16),
     /// The wait for this ended before it did.

@@ -110,7 +110,8 @@ impl Key {
             (true, 1..SHIFT) => self.name.to_lowercase(),
             _ => self.name.clone(),
         };
-        let text = if is_character { Some(name.clone()) } else { self.definition.and_then(|key| key.text).map(str::to_owned) };
+        let text =
+            if is_character { Some(name.clone()) } else { self.definition.and_then(|key| key.text).map(str::to_owned) };
         let text = text.filter(|_| down && held & !SHIFT == 0);
         let kind = match (down, &text) {
             (false, _) => DispatchKeyEventType::KeyUp,

@@ -22,7 +22,12 @@ enum Scope {
 
 impl Tab {
     /// What a selector matches now, hidden elements too. It begins in every frame that may be read, or in `within`.
-    pub async fn locate(&self, selector: &Selector, within: Option<&Element>, filter: &dyn FrameFilter) -> Result<Vec<Element>> {
+    pub async fn locate(
+        &self,
+        selector: &Selector,
+        within: Option<&Element>,
+        filter: &dyn FrameFilter,
+    ) -> Result<Vec<Element>> {
         let mut scopes = Vec::new();
         match within {
             Some(element) => scopes.push(Scope::Element(element.clone(), None)),

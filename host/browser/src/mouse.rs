@@ -82,7 +82,8 @@ impl Element {
     pub async fn aim(&self, must_be_enabled: bool, press: bool) -> Result<Aim> {
         let mut obstacle = String::new();
         // Only the outer documents know whether they cover the frame, so each alignment is tried all the way out.
-        let alignments: &[_] = if self.document.is_top() { &[None] } else { &[None, Some("center"), Some("start"), Some("end")] };
+        let alignments: &[_] =
+            if self.document.is_top() { &[None] } else { &[None, Some("center"), Some("start"), Some("end")] };
         for alignment in alignments {
             let approach = json!({"enabled": must_be_enabled, "press": press, "alignment": alignment});
             let (point, scrolled) = match self.document.call("aim", json!([self.key, approach])).await? {
@@ -215,7 +216,8 @@ impl Target {
 
     async fn missed(&self) -> Option<String> {
         let guards = self.document.lineage().filter(|_| self.guarded);
-        let asking: Vec<_> = guards.map(|document| document.call::<Option<String>>("pressVerdict", json!([]))).collect();
+        let asking: Vec<_> =
+            guards.map(|document| document.call::<Option<String>>("pressVerdict", json!([]))).collect();
         // A document that has gone was navigated by the click.
         join_all(asking).await.into_iter().find_map(|verdict| verdict.ok().flatten())
     }

@@ -55,7 +55,9 @@ impl Tab {
         }
         match navigated.error_text.filter(|reason| !reason.is_empty()) {
             // An error status with no body. The status itself is reported.
-            Some(reason) if reason != "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => Err(Self::load_error(url.as_str(), &reason)),
+            Some(reason) if reason != "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => {
+                Err(Self::load_error(url.as_str(), &reason))
+            }
             _ => Ok(()),
         }
     }
@@ -64,7 +66,8 @@ impl Tab {
     pub async fn history(&self, offset: isize) -> Result<Option<History>> {
         let Entries { current_index, entries } = self.channel.send(page::GetNavigationHistoryParams {}).read().await?;
         let index = current_index.checked_add_signed(offset);
-        Ok(index.and_then(|index| entries.into_iter().nth(index).filter(|entry| index > 0 || entry.url != "about:blank")))
+        Ok(index
+            .and_then(|index| entries.into_iter().nth(index).filter(|entry| index > 0 || entry.url != "about:blank")))
     }
 
     pub async fn go_to(&self, entry: &History) -> Result<()> {
@@ -98,9 +101,13 @@ impl Tab {
             "CONNECTION_REFUSED" => ("the connection was refused", "check that the server is running on that port"),
             "UNSAFE_PORT" => ("browsers refuse that port", "serve the site on another port"),
             "TOO_MANY_REDIRECTS" => ("it redirects in a loop", "check the address"),
-            "SSL_PROTOCOL_ERROR" => ("the server does not speak HTTPS", "if it speaks HTTP, begin the address with http://"),
+            "SSL_PROTOCOL_ERROR" => {
+                ("the server does not speak HTTPS", "if it speaks HTTP, begin the address with http://")
+            }
             "ABORTED" => ("it gave no page to show", "check the address"),
-            _ if code.starts_with("CERT_") => ("its certificate is not trusted", "check the address, or trust its authority"),
+            _ if code.starts_with("CERT_") => {
+                ("its certificate is not trusted", "check the address, or trust its authority")
+            }
             _ => ("the request failed", "check the address and the network, then try again"),
         };
         Error::new(ErrorCode::NavigationFailed, format!("could not load {url}: {cause} ({reason})")).hint(hint)

@@ -71,8 +71,12 @@ impl Tab {
         decode_data(self.channel.send(page::CaptureScreenshotParams {
             format: Some(if png { page::CaptureScreenshotFormat::Png } else { page::CaptureScreenshotFormat::Jpeg }),
             quality: (!png).then_some(JPEG_QUALITY),
-            clip: region.map(|[x, y, width, height]| {
-                page::Viewport { x, y, width, height, scale: (LARGEST_SIDE / width.max(height)).min(1.0) }
+            clip: region.map(|[x, y, width, height]| page::Viewport {
+                x,
+                y,
+                width,
+                height,
+                scale: (LARGEST_SIDE / width.max(height)).min(1.0),
             }),
             capture_beyond_viewport: Some(region.is_some_and(|region| !fits(region))),
             optimize_for_speed: Some(true),
@@ -82,7 +86,11 @@ impl Tab {
     }
 
     pub async fn pdf(&self) -> Result<Vec<u8>> {
-        let options = page::PrintToPdfParams { print_background: Some(true), prefer_css_page_size: Some(true), ..Default::default() };
+        let options = page::PrintToPdfParams {
+            print_background: Some(true),
+            prefer_css_page_size: Some(true),
+            ..Default::default()
+        };
         decode_data(self.channel.send(options)).await
     }
 }
@@ -109,5 +117,7 @@ async fn decode_data(reply: Reply) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode_base64(data: &str) -> Result<Vec<u8>> {
-    STANDARD.decode(data).map_err(|cause| Error::new(ErrorCode::BrowserFailed, format!("the browser sent bad data: {cause}")))
+    STANDARD
+        .decode(data)
+        .map_err(|cause| Error::new(ErrorCode::BrowserFailed, format!("the browser sent bad data: {cause}")))
 }

@@ -16,8 +16,24 @@ static TIMER_CHANNEL: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().s
 pub(crate) fn library() -> &'static str {
     static SOURCE: LazyLock<String> = LazyLock::new(|| {
         let modules = modules![
-            "dom", "census", "legibility", "visibility", "names", "controls", "images", "collect", "settle", "aim",
-            "fields", "scrolling", "marks", "selector-tree", "selector-css", "selector-xpath", "selectors", "api"
+            "dom",
+            "census",
+            "legibility",
+            "visibility",
+            "names",
+            "controls",
+            "images",
+            "collect",
+            "settle",
+            "aim",
+            "fields",
+            "scrolling",
+            "marks",
+            "selector-tree",
+            "selector-css",
+            "selector-xpath",
+            "selectors",
+            "api"
         ];
         bundle(&modules, "createApi")
     });
@@ -38,7 +54,8 @@ fn bundle(modules: &[&str], entry: &str) -> String {
             continue;
         }
         let code = line.strip_prefix("export ").unwrap_or(line).trim_start();
-        let is_comment = code.starts_with("//") || line.trim_start().starts_with("* ") || matches!(code, "/**" | "*/" | "*");
+        let is_comment =
+            code.starts_with("//") || line.trim_start().starts_with("* ") || matches!(code, "/**" | "*/" | "*");
         if !is_comment && !code.is_empty() {
             source.extend([code, "\n"]);
         }

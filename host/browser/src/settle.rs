@@ -71,9 +71,9 @@ impl Context {
 
     /// From the focused frame outwards, since a frame often passes a message up.
     async fn let_scripts_finish(&self, focus: Option<&Arc<Document>>, began: Instant) {
-        let Some((top, just_loaded)) = self.tracker.state().current_tab().map(|tab| {
-            (tab.main().document.clone(), tab.just_loaded(began))
-        }) else {
+        let Some((top, just_loaded)) =
+            self.tracker.state().current_tab().map(|tab| (tab.main().document.clone(), tab.just_loaded(began)))
+        else {
             return;
         };
         let in_this_tab = focus.filter(|focus| focus.top().serial() == top.serial());
@@ -139,7 +139,8 @@ impl State {
         let tabs = self.announced_tabs.iter().map(|announced| *announced + BEGIN_PATIENCE);
         let frames = tab.frames.values().filter_map(|frame| frame.loading_until(began));
         let requests = tab.requests.pending(began, patience).map(|(until, _)| until);
-        let downloads = self.transfers.values().filter(|own| own.started >= began).map(|own| own.started + LOAD_PATIENCE);
+        let downloads =
+            self.transfers.values().filter(|own| own.started >= began).map(|own| own.started + LOAD_PATIENCE);
         let latest = tabs.chain(frames).chain(requests).chain(downloads).max();
         latest.filter(|until| *until > Instant::now()).map(Wait::Until)
     }
@@ -169,7 +170,9 @@ impl Frame {
     fn missing_document(&self) -> Option<String> {
         match &self.fetching {
             Some(fetching) => Some(format!("{:.200} had not answered", fetching.url)),
-            None => (self.phase == Phase::Parsing).then(|| format!("{:.200} had not finished loading", self.url.as_str())),
+            None => {
+                (self.phase == Phase::Parsing).then(|| format!("{:.200} had not finished loading", self.url.as_str()))
+            }
         }
     }
 

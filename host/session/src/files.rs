@@ -61,10 +61,14 @@ impl Files {
     }
 
     fn open(&self, asked: &Path) -> Result<cap_std::fs::File> {
-        let refused = |why: &str| Error::new(ErrorCode::PermissionDenied, format!("{} may not be uploaded: {why}", asked.display()));
+        let refused = |why: &str| {
+            Error::new(ErrorCode::PermissionDenied, format!("{} may not be uploaded: {why}", asked.display()))
+        };
         let places = match &self.upload_folder {
             Some(folder) => format!("uploads come from the session's files or from {}", folder.display()),
-            None => "uploads come from the session's files; the operator can add a folder with --upload-folder".to_owned(),
+            None => {
+                "uploads come from the session's files; the operator can add a folder with --upload-folder".to_owned()
+            }
         };
         let mut is_within_reach = false;
         for root in std::iter::once(&self.folder).chain(&self.upload_folder) {
@@ -74,10 +78,13 @@ impl Files {
                 continue;
             }
             is_within_reach = true;
-            let found = Dir::open_ambient_dir(root, ambient_authority()).and_then(|dir| Ok((dir.canonicalize(relative)?, dir)));
+            let found =
+                Dir::open_ambient_dir(root, ambient_authority()).and_then(|dir| Ok((dir.canonicalize(relative)?, dir)));
             let (real, dir) = match found {
                 Ok(found) => found,
-                Err(cause) if cause.kind() == ErrorKind::PermissionDenied => return Err(refused("it is outside the allowed folder").hint(places)),
+                Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                    return Err(refused("it is outside the allowed folder").hint(places));
+                }
                 Err(_) => continue,
             };
             if [relative, &real].into_iter().flat_map(Path::components).any(is_hidden) {
@@ -122,7 +129,8 @@ fn safe_name(wanted: &str) -> String {
     let last = wanted.rsplit(['/', '\\']).next().unwrap_or_default();
     let name = last.replace(|character: char| character.is_control() || "<>:\"|?*".contains(character), "_");
     // The end is kept, since it has the extension.
-    let name = name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..].trim_matches(['.', ' ', '-']);
+    let name =
+        name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..].trim_matches(['.', ' ', '-']);
     if name.is_empty() { "download" } else { name }.to_owned()
 }
 
@@ -134,7 +142,9 @@ mod tests {
     async fn a_name_from_a_site_stays_in_the_folder_and_overwrites_nothing() {
         let home = tempfile::tempdir().unwrap();
         let files = Files::new(&Home::new(home.path()), "one", None);
-        for (wanted, kept) in [("../../a.tar.gz", "a.tar.gz"), ("a.tar.gz", "a-2.tar.gz"), ("..", "download"), (".env", "env")] {
+        for (wanted, kept) in
+            [("../../a.tar.gz", "a.tar.gz"), ("a.tar.gz", "a-2.tar.gz"), ("..", "download"), (".env", "env")]
+        {
             assert_eq!(files.keep(wanted, &b"x"[..]).await.unwrap(), (files.folder().join(kept), 1));
         }
     }

@@ -67,10 +67,12 @@ impl Page {
             self.call.events.lock().extend(events.iter().cloned());
         }
         let url = self.url();
-        let page_replaced = self.document_serial() != document_before && (document_before.is_some() || url != url_before);
+        let page_replaced =
+            self.document_serial() != document_before && (document_before.is_some() || url != url_before);
         match &mut result {
             Ok(outcome) => {
-                if (page_replaced || url != url_before) && !outcome.message.contains(&format!("{:.300}", url.as_str())) {
+                if (page_replaced || url != url_before) && !outcome.message.contains(&format!("{:.300}", url.as_str()))
+                {
                     events.push(format!("navigated to {:.300}", url.as_str()));
                 }
                 outcome.events.extend(events);
@@ -120,7 +122,10 @@ impl Page {
 
     async fn run(&self, request: &Value, inner: &mut Self) -> Result<Outcome> {
         if self.depth >= DEEPEST_NESTING {
-            return Err(Error::new(ErrorCode::LimitExceeded, format!("actions are nested more than {DEEPEST_NESTING} deep")));
+            return Err(Error::new(
+                ErrorCode::LimitExceeded,
+                format!("actions are nested more than {DEEPEST_NESTING} deep"),
+            ));
         }
         let (name, mut arguments) = request::split(request)?;
         let action = self.registry().get(name)?;
@@ -140,5 +145,10 @@ impl Page {
 fn without_large_data(outcome: &Outcome) -> Outcome {
     let size = |data: &Value| data.as_str().map_or_else(|| data.to_string().len(), str::len);
     let data = outcome.data.as_ref().filter(|data| size(data) <= LARGEST_RECORDED_DATA_BYTES).cloned();
-    Outcome { message: outcome.message.clone(), events: outcome.events.clone(), data, page_replaced: outcome.page_replaced }
+    Outcome {
+        message: outcome.message.clone(),
+        events: outcome.events.clone(),
+        data,
+        page_replaced: outcome.page_replaced,
+    }
 }

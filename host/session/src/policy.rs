@@ -56,22 +56,34 @@ impl Policy {
     fn check_address(&self, url: &Url) -> Result<()> {
         let denied = |message: String| Error::new(ErrorCode::OriginDenied, message);
         match url.scheme() {
-            "http" | "https" if self.allowed_sites.is_empty() || self.allowed_sites.iter().any(|site| site.matches(url)) => Ok(()),
+            "http" | "https"
+                if self.allowed_sites.is_empty() || self.allowed_sites.iter().any(|site| site.matches(url)) =>
+            {
+                Ok(())
+            }
             "http" | "https" => {
                 let origin = origin_of(url);
-                Err(denied(format!("{origin} is not among the sites that this session is limited to; no request was sent"))
-                    .hint(format!("the operator can add it with --only-site {origin}")))
+                Err(denied(format!(
+                    "{origin} is not among the sites that this session is limited to; no request was sent"
+                ))
+                .hint(format!("the operator can add it with --only-site {origin}")))
             }
             "about" if matches!(url.path(), "blank" | "srcdoc") => Ok(()),
             "data" | "blob" => Ok(()),
             "javascript" => Err(denied("a `javascript:` address is script, not a page".to_owned())),
-            "file" | "about" | "chrome" | "devtools" | "view-source" | "chrome-extension" if self.allow_local_urls => Ok(()),
-            scheme @ ("file" | "about" | "chrome" | "devtools" | "view-source" | "chrome-extension") => {
-                Err(denied(format!("`{scheme}:` addresses are refused, since they show this machine's files or the browser's own pages"))
-                    .hint("the operator can allow them with --allow-local-urls"))
+            "file" | "about" | "chrome" | "devtools" | "view-source" | "chrome-extension" if self.allow_local_urls => {
+                Ok(())
             }
-            scheme => Err(Error::new(ErrorCode::InvalidUrl, format!("`{scheme:.40}:` is not the scheme of a web address"))
-                .hint("give a full URL, such as https://example.com/page")),
+            scheme @ ("file" | "about" | "chrome" | "devtools" | "view-source" | "chrome-extension") => {
+                Err(denied(format!(
+                    "`{scheme}:` addresses are refused, since they show this machine's files or the browser's own pages"
+                ))
+                .hint("the operator can allow them with --allow-local-urls"))
+            }
+            scheme => {
+                Err(Error::new(ErrorCode::InvalidUrl, format!("`{scheme:.40}:` is not the scheme of a web address"))
+                    .hint("give a full URL, such as https://example.com/page"))
+            }
         }
     }
 }

@@ -42,7 +42,8 @@ impl Page {
 
     /// What the ID was last known to mean. The element may have left its document since.
     pub(crate) async fn element_with_id(&self, typed: &str, access: Access) -> Result<Element> {
-        let unknown = || Error::new(ErrorCode::UnknownId, format!("no element has the ID `{typed:.40}`")).hint(OBSERVE_AGAIN);
+        let unknown =
+            || Error::new(ErrorCode::UnknownId, format!("no element has the ID `{typed:.40}`")).hint(OBSERVE_AGAIN);
         let id = Id::parse(typed).ok_or_else(unknown)?;
         let (key, was_given) = {
             let ids = self.session.0.ids.lock();

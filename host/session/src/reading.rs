@@ -72,7 +72,8 @@ impl Page {
 
     /// Captures the page, and brings the session's IDs up to date with it.
     pub(crate) async fn view(&self) -> Result<View> {
-        let captured = self.read(|tab| async move { tab.capture(&CaptureRequest::default(), None, &self.policy).await }).await?;
+        let captured =
+            self.read(|tab| async move { tab.capture(&CaptureRequest::default(), None, &self.policy).await }).await?;
         let context = self.session.context().await?;
         let is_another_document = self.last_view().is_none_or(|last| last.document != captured.top().serial);
         let mut ids = self.session.0.ids.lock();
@@ -98,7 +99,8 @@ impl Page {
                 Err(_) => return Err(unresponsive(&tab, READ_PATIENCE).await),
             }
         }
-        Err(Error::new(ErrorCode::PageGone, "the page keeps navigating, so it could not be read").hint("wait, then try again"))
+        Err(Error::new(ErrorCode::PageGone, "the page keeps navigating, so it could not be read")
+            .hint("wait, then try again"))
     }
 
     /// Puts what the browser did by itself into words, and keeps the files that it downloaded.
@@ -164,6 +166,9 @@ fn budget(max_tokens: Option<usize>) -> Option<usize> {
 /// Frees a tab that does not answer, and says so.
 pub(crate) async fn unresponsive(tab: &Tab, waited: Duration) -> Error {
     tab.interrupt().await;
-    let message = format!("the page did not answer within {:.0} s, so its loading and its running script were stopped", waited.as_secs_f32());
+    let message = format!(
+        "the page did not answer within {:.0} s, so its loading and its running script were stopped",
+        waited.as_secs_f32()
+    );
     Error::new(ErrorCode::Timeout, message).hint("observe it, or reload it")
 }

@@ -130,7 +130,8 @@ impl Action {
 
     /// Each parameter's name and schema, and whether it is required.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, &Value, bool)> {
-        let is_required = |name: &str| self.schema["required"].as_array().is_some_and(|names| names.iter().any(|own| own == name));
+        let is_required =
+            |name: &str| self.schema["required"].as_array().is_some_and(|names| names.iter().any(|own| own == name));
         let properties = self.schema["properties"].as_object().into_iter().flatten();
         properties.map(move |(name, schema)| (name.as_str(), schema, is_required(name)))
     }

@@ -27,7 +27,7 @@ pub(crate) fn tidy(action: &Action, arguments: &mut Map<String, Value>) -> Vec<S
     arguments.retain(|key, value| {
         let is_unset = value.is_null() || (matches!(key.as_str(), "id" | "selector") && *value == "");
         let is_note = NOTES.contains(&key.as_str()) || (key == "press_enter" && *value == false);
-        !is_unset && !(is_note && properties.get(key).is_none())
+        !is_unset && (!is_note || properties.get(key).is_some())
     });
     if let Some(Value::String(id)) = arguments.get_mut("id") {
         *id = id.trim().trim_end_matches("[:]").to_uppercase();
@@ -46,11 +46,13 @@ pub(crate) fn tidy(action: &Action, arguments: &mut Map<String, Value>) -> Vec<S
 
 fn selectors_in(choices: &Map<String, Value>) -> std::vec::IntoIter<String> {
     let frames = choices.get("iframe_parent_css_selectors").and_then(Value::as_array).into_iter().flatten();
-    let frames: String = frames.filter_map(Value::as_str).map(|frame| format!("{frame} >> internal:control=enter-frame >> ")).collect();
-    let selectors = [("playwright_selector", ""), ("css_selector", "css="), ("xpath_selector", "xpath=")].map(|(key, engine)| {
-        let selector = choices.get(key)?.as_str().filter(|selector| !selector.is_empty())?;
-        Some(format!("{frames}{engine}{}", selector.strip_prefix(engine).unwrap_or(selector)))
-    });
+    let frames: String =
+        frames.filter_map(Value::as_str).map(|frame| format!("{frame} >> internal:control=enter-frame >> ")).collect();
+    let selectors =
+        [("playwright_selector", ""), ("css_selector", "css="), ("xpath_selector", "xpath=")].map(|(key, engine)| {
+            let selector = choices.get(key)?.as_str().filter(|selector| !selector.is_empty())?;
+            Some(format!("{frames}{engine}{}", selector.strip_prefix(engine).unwrap_or(selector)))
+        });
     selectors.into_iter().flatten().collect::<Vec<_>>().into_iter()
 }
 
@@ -61,7 +63,10 @@ pub(crate) fn conceal(mut action: Value, into_password: Option<bool>) -> Value {
     let is_form = action["type"] == "form_fill";
     match action.get_mut("value") {
         Some(Value::Object(fields)) if is_form => {
-            fields.iter_mut().filter(|(key, _)| SECRET_FORM_KEYS.contains(&key.as_str())).for_each(|(_, value)| *value = DOTS.into());
+            fields
+                .iter_mut()
+                .filter(|(key, _)| SECRET_FORM_KEYS.contains(&key.as_str()))
+                .for_each(|(_, value)| *value = DOTS.into());
         }
         Some(value) if is_secret => *value = DOTS.into(),
         _ => {}

@@ -147,7 +147,8 @@ impl Session {
             return Ok(context);
         }
         let SessionOptions { viewport, allowed_sites, .. } = self.options().clone();
-        let context = Arc::new(self.0.browser.get().await?.new_context(ContextOptions { viewport, allowed_sites }).await?);
+        let context =
+            Arc::new(self.0.browser.get().await?.new_context(ContextOptions { viewport, allowed_sites }).await?);
         context.tab().await?;
         *self.0.life.lock() = Life::Running(context.clone());
         Ok(context)

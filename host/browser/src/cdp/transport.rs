@@ -63,7 +63,9 @@ pub(crate) async fn over_websocket(address: &Url) -> Result<(Channel, tokio::tas
         };
         let limit = Some(LARGEST_MESSAGE_BYTES);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
-        tokio_tungstenite::connect_async_with_config(socket_url, Some(config), true).await.map_err(|cause| failed(&cause))
+        tokio_tungstenite::connect_async_with_config(socket_url, Some(config), true)
+            .await
+            .map_err(|cause| failed(&cause))
     };
     let (socket, _) = tokio::time::timeout(CONNECT_PATIENCE, connecting).await.map_err(|_| failed(&"no answer"))??;
     let (mut sink, mut stream) = socket.split();

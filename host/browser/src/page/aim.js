@@ -11,7 +11,16 @@ import { sightOf } from "./visibility.js";
 /** @typedef {{point: Point, scrolled: boolean} | {obstacle: string}} Aim */
 /** @typedef {{enabled: boolean, press: boolean, alignment: ScrollLogicalPosition | null}} Approach */
 
-const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const PRESS_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 const SAMPLES = [0.5, 0.2, 0.8, 0.04, 0.96];
 const OWN_PURPOSE = "a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=checkbox]";
 
@@ -65,7 +74,9 @@ function reaches(hit, surface, point, strictly) {
   if (!hit) return false;
   if (hit.closest("label")?.control === surface) return true;
   // Text that is slotted into the surface is reported as its parent, the shadow host.
-  const inner = shadowOf(hit)?.elementsFromPoint(point.x, point.y).find((element) => element !== hit);
+  const inner = shadowOf(hit)
+    ?.elementsFromPoint(point.x, point.y)
+    .find((element) => element !== hit);
   return inner !== undefined && inner.getRootNode() === shadowOf(hit) && lineageOf(inner).includes(surface);
 }
 
@@ -160,7 +171,8 @@ function obstacleTo(surface) {
   const lineage = lineageOf(hit);
   const modal = document.querySelector(":modal");
   if (modal && !lineageOf(surface).includes(modal)) return `is behind the dialog ${mention(modal)}`;
-  if (lineageOf(surface).includes(hit)) return "takes no mouse input: it is inert, clipped or has `pointer-events: none`";
+  if (lineageOf(surface).includes(hit))
+    return "takes no mouse input: it is inert, clipped or has `pointer-events: none`";
   const layer = lineage.find((step) => /fixed|sticky/.test(getComputedStyle(step).position) && !step.contains(surface));
   return `is covered by ${mention(layer ?? hit)}`;
 }
@@ -257,7 +269,11 @@ export function probe(point) {
   const frame = frameNames.get(hit);
   if (!frame) return { mention: mention(hit), point };
   const key = keyOf(hit);
-  const [origin, across, down] = [project(key, { x: 0, y: 0 }), project(key, { x: 1, y: 0 }), project(key, { x: 0, y: 1 })];
+  const [origin, across, down] = [
+    project(key, { x: 0, y: 0 }),
+    project(key, { x: 1, y: 0 }),
+    project(key, { x: 0, y: 1 }),
+  ];
   const axes = [across.x - origin.x, across.y - origin.y, down.x - origin.x, down.y - origin.y];
   const { x, y } = new DOMMatrix([...axes, origin.x, origin.y]).inverse().transformPoint(point);
   return { mention: mention(hit), point: { x, y }, frame };

@@ -4,7 +4,17 @@ import { aim, aimThrough, pressVerdict, probe, project } from "./aim.js";
 import { countNodes, frameNames, noteListeners } from "./census.js";
 import { collect } from "./collect.js";
 import { adoptClosedRoot, elementOf, holdInput, keyOf } from "./dom.js";
-import { acceptsDrop, focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker } from "./fields.js";
+import {
+  acceptsDrop,
+  focusField,
+  primeSelect,
+  readFacts,
+  readField,
+  readFocus,
+  readMarkup,
+  setOptions,
+  setPicker,
+} from "./fields.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
 import { finishScroll, planScroll } from "./scrolling.js";
 import { matchStep } from "./selectors.js";

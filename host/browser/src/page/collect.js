@@ -60,7 +60,8 @@ const FIELDS = tagSet("input select textarea");
 const PICTURES = tagSet("img svg canvas video");
 const MAY_BE_OPERABLE = tagSet("a button input select textarea summary");
 const MEANINGFUL_INLINE = tagSet("a b strong i em code kbd samp tt s del strike ins sub sup q br math time");
-const ERROR_CLASS = /^(invalid-feedback|alert-danger|((form|field|alert|flash)[-_]*)?errors?[-_]*(note|list|message|msg|text|summary)?)$/i;
+const ERROR_CLASS =
+  /^(invalid-feedback|alert-danger|((form|field|alert|flash)[-_]*)?errors?[-_]*(note|list|message|msg|text|summary)?)$/i;
 
 /** @type {Element[]} */
 let previouslyListed = [];
@@ -99,7 +100,8 @@ class Collector {
     if (shown && element instanceof HTMLImageElement && element.useMap) this.listAreas(element);
     if (!OPAQUE.has(tag) && !entry?.frame) this.visitChildren(element, sight, inner);
     if (!entry) return;
-    if (entry.control && this.words === wordsBefore && !entry.label && !this.content) entry.control.clue = clueTo(element);
+    if (entry.control && this.words === wordsBefore && !entry.label && !this.content)
+      entry.control.clue = clueTo(element);
     if (!shown && this.entries.length === entriesBefore) this.entries.pop();
     else this.entries.push(0);
   }
@@ -165,7 +167,8 @@ class Collector {
       if (inner.inert) control.states = [...(control.states ?? []), "disabled"];
     }
     if (control || role || boxed || frame || tag === "dialog") entry.label = labelFor(element, tag) || undefined;
-    if (sight.rect && (sight.fixed || role || tag === "dialog") && isOverlay(element, sight, role)) entry.overlay = true;
+    if (sight.rect && (sight.fixed || role || tag === "dialog") && isOverlay(element, sight, role))
+      entry.overlay = true;
     if (tag === "pre" || tag === "xmp" || tag === "listing") entry.preformatted = inner.preformatted = true;
     addStructure(element, entry);
     if (this.content) addAddresses(element, entry);
@@ -360,5 +363,8 @@ export function collect(request) {
     total_width: scrollWidth,
     total_height: scrollHeight,
   };
-  return JSON.stringify([{ url: location.href, title: tidy(document.title, 300), viewport, removed }, collector.entries]);
+  return JSON.stringify([
+    { url: location.href, title: tidy(document.title, 300), viewport, removed },
+    collector.entries,
+  ]);
 }

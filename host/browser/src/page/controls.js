@@ -70,7 +70,9 @@ export function isTextControl(element) {
 
 /** @param {Element} element */
 export function isDisabled(element) {
-  return element.matches(":disabled") || lineageOf(element).some((step) => step.getAttribute("aria-disabled") === "true");
+  return (
+    element.matches(":disabled") || lineageOf(element).some((step) => step.getAttribute("aria-disabled") === "true")
+  );
 }
 
 /**
@@ -90,7 +92,8 @@ export function isChecked(element) {
  */
 export function shownValue(element) {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(optionLabel).join(", ");
-  if (isTextControl(element)) return element.value && isPassword(element) ? PASSWORD_MASK : element.value.toWellFormed();
+  if (isTextControl(element))
+    return element.value && isPassword(element) ? PASSWORD_MASK : element.value.toWellFormed();
   if (element instanceof HTMLInputElement) {
     if (element.files) return tidy([...element.files].map((file) => file.name).join(", "));
     return /^(checkbox|radio|button|submit|reset|image|hidden)$/.test(element.type) ? undefined : element.value;
@@ -136,7 +139,8 @@ export function describeControl(element, role) {
 function describeField(element, control, states) {
   control.value = shownValue(element);
   if (element.matches(":disabled")) states.push("disabled");
-  if (element.localName === "summary") states.push(element.parentElement?.hasAttribute("open") ? "expanded" : "collapsed");
+  if (element.localName === "summary")
+    states.push(element.parentElement?.hasAttribute("open") ? "expanded" : "collapsed");
   if (element instanceof HTMLMediaElement) states.push(element.paused ? "paused" : "playing");
   if (element instanceof HTMLSelectElement) {
     control.inputType = element.multiple ? "multiple select" : "select";
@@ -170,7 +174,9 @@ function describeField(element, control, states) {
  */
 export function clueTo(element) {
   const icon = element.querySelector("use, img, i[class], svg[class], [class*=icon]") ?? element;
-  const file = (icon.getAttribute("href") ?? icon.getAttribute("src"))?.match(/^(?!data:).*?([\w-]+)(\.\w+)?\/?(\?.*)?$/)?.[1];
+  const file = (icon.getAttribute("href") ?? icon.getAttribute("src"))?.match(
+    /^(?!data:).*?([\w-]+)(\.\w+)?\/?(\?.*)?$/,
+  )?.[1];
   const inner = element.querySelector("[title]")?.getAttribute("title");
   const drawn = getComputedStyle(element, "::before").content.match(/^"(.*\p{L}.*)"$/u)?.[1];
   const markup = element.getAttribute("name") || file || element.getAttribute("id") || icon.getAttribute("class");

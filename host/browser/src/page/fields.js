@@ -103,7 +103,11 @@ export function focusField(key, selectAll) {
 export function readFocus() {
   beginAction();
   const element = focusedElement() ?? document.documentElement;
-  return { key: keyOf(element), frame: frameNames.get(element), mention: element === document.body ? null : mention(element) };
+  return {
+    key: keyOf(element),
+    frame: frameNames.get(element),
+    mention: element === document.body ? null : mention(element),
+  };
 }
 
 /** @param {Element} field */
@@ -122,7 +126,8 @@ export function setPicker(key, value) {
   const field = /** @type {HTMLInputElement} */ (elementOf(key));
   const trial = /** @type {HTMLInputElement} */ (field.cloneNode());
   trial.value = value;
-  const same = field.type === "range" ? Number(trial.value) === Number(value) : trial.value.toLowerCase() === value.toLowerCase();
+  const same =
+    field.type === "range" ? Number(trial.value) === Number(value) : trial.value.toLowerCase() === value.toLowerCase();
   if (field.type === "datetime-local" ? value !== "" && trial.value === "" : !same) return false;
   field.focus({ preventScroll: true });
   field.value = value;
@@ -174,7 +179,12 @@ export function readFacts(keys) {
       visible: isVisible(element),
       disabled: isDisabled(element),
       checked: isChecked(element),
-      address: element instanceof HTMLImageElement ? element.currentSrc : element instanceof HTMLAnchorElement ? element.href : null,
+      address:
+        element instanceof HTMLImageElement
+          ? element.currentSrc
+          : element instanceof HTMLAnchorElement
+            ? element.href
+            : null,
     };
   });
 }

@@ -5,7 +5,8 @@ const SOURCE_SETS = ["data-srcset", "data-lazy-srcset", "srcset"];
 
 /** @param {HTMLImageElement} image */
 export function imageAddress(image) {
-  const sources = image.parentElement instanceof HTMLPictureElement ? image.parentElement.querySelectorAll("source") : [];
+  const sources =
+    image.parentElement instanceof HTMLPictureElement ? image.parentElement.querySelectorAll("source") : [];
   const sets = [image, ...sources].flatMap((element) => SOURCE_SETS.map((name) => element.getAttribute(name)));
   const candidates = [
     ...LAZY_SOURCES.map((name) => image.getAttribute(name)),

@@ -64,7 +64,8 @@ export function implicitRoleOf(element) {
   }
   if (element instanceof HTMLSelectElement) return element.multiple || element.size > 1 ? "listbox" : "combobox";
   const tag = element.localName;
-  if (tag === "a" || tag === "area") return element.hasAttribute("href") || element.hasAttribute("xlink:href") ? "link" : "";
+  if (tag === "a" || tag === "area")
+    return element.hasAttribute("href") || element.hasAttribute("xlink:href") ? "link" : "";
   if (tag === "th") return element.getAttribute("scope") === "row" ? "rowheader" : "columnheader";
   return isEditingHost(element) ? "textbox" : (TAG_ROLES.get(tag) ?? "");
 }
@@ -109,7 +110,9 @@ export function labelOf(element) {
 
 /** @param {Element} element */
 export function ariaLabelOf(element) {
-  return captionText(referents(element, "aria-labelledby")) || tidy(element.getAttribute("aria-label"), UNSEEN_NAME_LIMIT);
+  return (
+    captionText(referents(element, "aria-labelledby")) || tidy(element.getAttribute("aria-label"), UNSEEN_NAME_LIMIT)
+  );
 }
 
 /** @param {Element[]} captions */

@@ -19,7 +19,9 @@ function isScroller(element) {
     const isRoot = element === document.body && getComputedStyle(document.documentElement).overflowY === "visible";
     return !isRoot && canScroll(element, getComputedStyle(element).overflowY);
   }
-  const [root, body] = [document.documentElement, document.body ?? element].map((step) => getComputedStyle(step).overflowY);
+  const [root, body] = [document.documentElement, document.body ?? element].map(
+    (step) => getComputedStyle(step).overflowY,
+  );
   return !/hidden|clip/.test((root === "visible" ? body : root) ?? "");
 }
 
@@ -46,7 +48,8 @@ export function planScroll(key) {
   if (!isPage) pane.scrollIntoView({ block: "nearest", behavior: "instant" });
   const point = [...pointsOn(pane)].find(({ x, y }) => {
     const lineage = lineageOf(elementAt(x, y));
-    const takesWheel = (/** @type {Element} */ step) => step.matches("iframe, frame, canvas, embed, object, input, select");
+    const takesWheel = (/** @type {Element} */ step) =>
+      step.matches("iframe, frame, canvas, embed, object, input, select");
     return lineage.find((step) => isScroller(step) || takesWheel(step)) === pane;
   });
   beginAction();

@@ -68,7 +68,10 @@ export function isConsequential(animation) {
   const { endTime = 0, localTime } = animation.effect?.getComputedTiming() ?? {};
   if (Number(endTime) - Number(localTime) > LONGEST_ANIMATION_MS) return false;
   if (animation.effect instanceof KeyframeEffect && animation.effect.pseudoElement) return false;
-  return !(animation instanceof CSSTransition && /color|shadow|outline|background|fill|stroke/.test(animation.transitionProperty));
+  return !(
+    animation instanceof CSSTransition &&
+    /color|shadow|outline|background|fill|stroke/.test(animation.transitionProperty)
+  );
 }
 
 function newAnimations() {

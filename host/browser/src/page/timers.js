@@ -40,7 +40,9 @@ export function watchTimers(channel) {
     const kind = `${delay} ${apply(sourceOf, callback, []).slice(0, 120)}`;
     /** @type {Event | undefined} */
     const event = currentEvent && apply(currentEvent, window, []);
-    const byInput = event?.isTrusted === true && /^(key|mouse|pointer|focus|before|click|dblclick|input|change|submit|blur)/.test(event.type);
+    const byInput =
+      event?.isTrusted === true &&
+      /^(key|mouse|pointer|focus|before|click|dblclick|input|change|submit|blur)/.test(event.type);
     if (rounds.size > MOST_REMEMBERED) for (const record of [rounds, unclaimed, background]) record.clear();
     const round = (rounds.get(kind) ?? 0) + 1;
     rounds.set(kind, round);

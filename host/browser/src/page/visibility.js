@@ -201,7 +201,8 @@ function appearsOnScrolling(style, rect) {
  */
 export function showsText(element, { shown, style, rect }) {
   if (!shown || (element instanceof HTMLDetailsElement && !element.open)) return false;
-  if (rect && (Number.parseFloat(style.textIndent) < FAR_INDENT_PX || style.contentVisibility === "hidden")) return false;
+  if (rect && (Number.parseFloat(style.textIndent) < FAR_INDENT_PX || style.contentVisibility === "hidden"))
+    return false;
   return isLegible(element, style);
 }
 

@@ -149,7 +149,16 @@ impl TabState {
 impl Frame {
     fn new(document: Arc<Document>, url: Url) -> Self {
         let since = Instant::now();
-        Self { document, url, committed: since, phase: Phase::Loaded, since, requested: None, fetching: None, loader: String::new() }
+        Self {
+            document,
+            url,
+            committed: since,
+            phase: Phase::Loaded,
+            since,
+            requested: None,
+            fetching: None,
+            loader: String::new(),
+        }
     }
 
     pub fn reach(&mut self, phase: Phase) {

@@ -93,7 +93,8 @@ struct Detached {
 
 /// Attaches to each new target of one type, which waits until it is told to run.
 pub(crate) fn auto_attach(channel: &Channel, kind: &str) -> Reply {
-    let params = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": kind}]});
+    let params =
+        json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": kind}]});
     channel.send_raw(target::SetAutoAttachParams::IDENTIFIER, params)
 }
 
@@ -152,7 +153,8 @@ impl Tracker {
     fn watch_target(self: &Arc<Self>, channel: &Channel, tab: &str) {
         let (tracker, own_channel, tab) = (Arc::downgrade(self), channel.clone(), tab.to_owned());
         channel.listen(move |method, params| {
-            let handled = tracker.upgrade().map(|tracker| tracker.handle_page_event(&tab, &own_channel, method, params));
+            let handled =
+                tracker.upgrade().map(|tracker| tracker.handle_page_event(&tab, &own_channel, method, params));
             if let Some(Err(error)) = handled {
                 tracing::warn!(method, %error, "event ignored");
             }

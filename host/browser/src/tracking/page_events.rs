@@ -178,7 +178,8 @@ impl State {
         let accepted = !has_a_choice || self.dialog_answer.accept;
         let prompt_text = Some(self.dialog_answer.text.clone().unwrap_or(event.default_prompt));
         channel.send(page::HandleJavaScriptDialogParams { accept: accepted, prompt_text });
-        let origin = self.frame(&event.frame_id).or(self.frame(tab)).map_or_else(blank, |f| f.document.origin().clone());
+        let origin =
+            self.frame(&event.frame_id).or(self.frame(tab)).map_or_else(blank, |f| f.document.origin().clone());
         let message = format!("{:.LONGEST_DIALOG_TEXT$}", event.message);
         self.report(Happening::Dialog { kind: event.kind, message, accepted, origin });
     }
@@ -191,9 +192,11 @@ impl State {
         self.activity += 1;
         // The page and the browser report on different threads, so the tab may be here already.
         let began = self.action;
-        let unclaimed = self.tabs.iter_mut().filter(|tab| tab.opener.is_some()).find(|tab| {
-            began.is_some_and(|began| tab.opened >= began) && !tab.announced
-        });
+        let unclaimed = self
+            .tabs
+            .iter_mut()
+            .filter(|tab| tab.opener.is_some())
+            .find(|tab| began.is_some_and(|began| tab.opened >= began) && !tab.announced);
         match unclaimed {
             Some(tab) => tab.expect_navigation(),
             None => self.announced_tabs.push(Instant::now()),

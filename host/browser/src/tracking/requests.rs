@@ -189,7 +189,8 @@ impl State {
         let Some(tab) = self.tab_mut(tab) else { return };
         let origin = tab.frames.get(&event.frame_id).unwrap_or(tab.main()).document.origin().clone();
         // A worker's script has no loader, and ends in the worker, where nobody listens.
-        let shapes_page = matches!(&*event.kind, "XHR" | "Fetch" | "Script" | "Stylesheet") && !event.loader_id.is_empty();
+        let shapes_page =
+            matches!(&*event.kind, "XHR" | "Fetch" | "Script" | "Stylesheet") && !event.loader_id.is_empty();
         if shapes_page && event.response.is_none() && tab.requests.begin(&event, request, action) {
             self.activity += 1;
         }
@@ -198,7 +199,15 @@ impl State {
         }
         let url = format!("{:.LONGEST_LOGGED_URL$}", request.url);
         let (method, kind) = (request.method.clone(), event.kind.to_lowercase());
-        self.log.push_back(NetworkEntry { id: event.request_id, origin, method, url, kind, status: None, failure: None });
+        self.log.push_back(NetworkEntry {
+            id: event.request_id,
+            origin,
+            method,
+            url,
+            kind,
+            status: None,
+            failure: None,
+        });
     }
 
     fn request_answered(&mut self, tab: &str, event: Event) {
@@ -219,7 +228,8 @@ impl State {
         tab.requests.awaited.remove(&event.request_id);
         let Some(reason) = event.error_text else { return };
         // A navigation's request has its loader's name. One that fails commits an error page, unless it was cancelled.
-        let fetches_it = |frame: &super::Frame| frame.fetching.as_ref().is_some_and(|own| own.loader == event.request_id);
+        let fetches_it =
+            |frame: &super::Frame| frame.fetching.as_ref().is_some_and(|own| own.loader == event.request_id);
         let is_top = fetches_it(tab.main());
         if event.canceled {
             tab.frames.values_mut().filter(|frame| fetches_it(frame)).for_each(|frame| frame.fetching = None);

@@ -34,7 +34,9 @@ fn reference(action: &Action) -> String {
     for (name, schema, is_required) in action.parameters() {
         let kind = match (&schema["enum"], &schema["type"]) {
             (Value::Array(choices), _) => choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" or "),
-            (_, Value::Array(kinds)) => kinds.iter().filter_map(Value::as_str).filter(|kind| *kind != "null").collect::<Vec<_>>().join(" or "),
+            (_, Value::Array(kinds)) => {
+                kinds.iter().filter_map(Value::as_str).filter(|kind| *kind != "null").collect::<Vec<_>>().join(" or ")
+            }
             (_, kind) => kind.as_str().unwrap_or("any").to_owned(),
         };
         let _ = write!(text, "\n- `{name}` ({kind}{})", if is_required { ", required" } else { "" });

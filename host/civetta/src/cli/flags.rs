@@ -38,7 +38,16 @@ pub struct BrowserFlags {
 
 impl BrowserFlags {
     pub fn host_options(&self) -> Result<HostOptions> {
-        let Self { headed, cdp_url, browser_arguments, viewport, only_sites, allow_local_urls, no_script, upload_folder } = self.clone();
+        let Self {
+            headed,
+            cdp_url,
+            browser_arguments,
+            viewport,
+            only_sites,
+            allow_local_urls,
+            no_script,
+            upload_folder,
+        } = self.clone();
         let defaults = SessionOptions::default();
         let mut options = HostOptions::new(Home::from_env()?);
         options.browser = BrowserOptions { headed, cdp_url, arguments: browser_arguments, ..BrowserOptions::default() };
@@ -65,5 +74,7 @@ impl BrowserFlags {
 fn viewport(text: &str) -> Result<(u32, u32), String> {
     let side = |side: &str| side.parse().ok().filter(|side| VIEWPORT_SIDES.contains(side));
     let sides = text.split_once('x').and_then(|(width, height)| side(width).zip(side(height)));
-    sides.ok_or_else(|| format!("give a size such as 1280x720, with sides from {} to {}", VIEWPORT_SIDES.start(), VIEWPORT_SIDES.end()))
+    sides.ok_or_else(|| {
+        format!("give a size such as 1280x720, with sides from {} to {}", VIEWPORT_SIDES.start(), VIEWPORT_SIDES.end())
+    })
 }

@@ -18,7 +18,8 @@ pub struct Arguments {
 pub async fn run(Arguments { tool_prefix, browser }: Arguments) -> Result<()> {
     let serving = browser.with_host(async |host| {
         let server = McpServer::new(host.clone(), McpOptions { tool_prefix });
-        let running = server.serve(rmcp::transport::stdio()).await.map_err(|cause| Error::io("begin to speak MCP", cause))?;
+        let running =
+            server.serve(rmcp::transport::stdio()).await.map_err(|cause| Error::io("begin to speak MCP", cause))?;
         running.waiting().await.map(drop).map_err(|cause| Error::io("serve MCP", cause))
     });
     serving.await

@@ -37,7 +37,7 @@ enum Command {
 pub fn main() -> anyhow::Result<ExitCode> {
     let Cli { command, json } = Cli::parse();
     if let Ok(filter) = EnvFilter::try_from_env("CIVETTA_LOG") {
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
     }
     let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
     let result = runtime.block_on(run(command, json));

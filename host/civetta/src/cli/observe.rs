@@ -37,12 +37,18 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
     let Arguments { url, max_tokens, cursor, search, screenshot, full_page, timeout, browser } = arguments;
     let observing = browser.with_host(async |host| {
         let page = host.session().page().await?;
-        page.execute(json!({"type": "goto", "url": url, "timeout": timeout})).await?.events.iter().for_each(output::remark);
+        page.execute(json!({"type": "goto", "url": url, "timeout": timeout}))
+            .await?
+            .events
+            .iter()
+            .for_each(output::remark);
         let observation = page.observe(&ObserveOptions { max_tokens, cursor, search }).await?;
         if let Some(file) = screenshot {
             let png = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
-            let picture = page.screenshot(&ScreenshotOptions { full_page, draw_ids: true, png, ..Default::default() }).await?;
-            std::fs::write(&file, picture.bytes).map_err(|cause| Error::io(format!("write {}", file.display()), cause))?;
+            let picture =
+                page.screenshot(&ScreenshotOptions { full_page, draw_ids: true, png, ..Default::default() }).await?;
+            std::fs::write(&file, picture.bytes)
+                .map_err(|cause| Error::io(format!("write {}", file.display()), cause))?;
         }
         output::print(json, &observation, &observation.text)
     });

@@ -28,7 +28,9 @@ impl Sessions {
     pub fn start(&self) -> Result<Session> {
         let mut open = self.open.lock();
         if open.len() >= MOST_SESSIONS {
-            return Err(Error::new(ErrorCode::LimitExceeded, format!("{MOST_SESSIONS} sessions are open")).hint("stop one"));
+            return Err(
+                Error::new(ErrorCode::LimitExceeded, format!("{MOST_SESSIONS} sessions are open")).hint("stop one")
+            );
         }
         Ok(open.push_mut(self.host.session()).clone())
     }
@@ -40,7 +42,10 @@ impl Sessions {
         }
         let mut open = self.open.lock();
         if open.pop_if(|current| !current.is_alive()).is_some() {
-            notes.push("note: the session had died, so a new one has taken its place, without its pages and cookies".to_owned());
+            notes.push(
+                "note: the session had died, so a new one has taken its place, without its pages and cookies"
+                    .to_owned(),
+            );
             open.push(self.host.session());
         } else if open.is_empty() {
             open.push(self.host.session());
@@ -51,7 +56,9 @@ impl Sessions {
     /// The session with this ID, or else the current one.
     pub fn find(&self, id: Option<&str>) -> Result<Session> {
         let found = self.open.lock().iter().rfind(|session| id.is_none_or(|id| session.id() == id)).cloned();
-        found.ok_or_else(|| Error::new(ErrorCode::NotFound, "there is no such session").hint("list the sessions, or start one"))
+        found.ok_or_else(|| {
+            Error::new(ErrorCode::NotFound, "there is no such session").hint("list the sessions, or start one")
+        })
     }
 
     pub async fn stop(&self, id: Option<&str>) -> Result<Session> {

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 use super::McpServer;
 use super::paging::page_of;
-use crate::{Effect, Error, ErrorCode, ObserveOptions, Parameters, Result, ScrapeOptions, ScreenshotOptions, Session, schema_of};
+use crate::{
+    Effect, Error, ErrorCode, ObserveOptions, Parameters, Result, ScrapeOptions, ScreenshotOptions, Session, schema_of,
+};
 
 /// The parameters that `execute` explains once, for all actions.
 const SHARED_PARAMETERS: [&str; 5] = ["selector", "timeout", "dialog", "dialog_text", "press_enter"];
@@ -42,11 +44,26 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         BuiltIn { name, description, parameters: Parameters::new(schema), read_only }
     };
     vec![
-        tool("observe", "Read the current page as compact text, with an ID for each element.", schema_of::<ObserveOptions>(), true),
-        tool("execute", "Take one action in the browser, and get its result and what changed on the page.", execute, false),
+        tool(
+            "observe",
+            "Read the current page as compact text, with an ID for each element.",
+            schema_of::<ObserveOptions>(),
+            true,
+        ),
+        tool(
+            "execute",
+            "Take one action in the browser, and get its result and what changed on the page.",
+            execute,
+            false,
+        ),
         tool("scrape", "Read the current page as Markdown.", scrape, true),
         tool("screenshot", "Take a picture of the current page.", schema_of::<ScreenshotOptions>(), true),
-        tool("start_session", "Start a session with cookies of its own, which tools then use unless given a session_id. The first starts by itself.", none(), false),
+        tool(
+            "start_session",
+            "Start a session with cookies of its own, which tools then use unless given a session_id. The first starts by itself.",
+            none(),
+            false,
+        ),
         tool("stop_session", "End a session.", none(), false),
         tool("get_session_status", "Tell a session's state, address and number of steps.", none(), true),
         tool("list_sessions", "List the open sessions. The last is the current one.", none(), true),
@@ -56,28 +73,44 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
 impl McpServer {
     pub(super) fn tools(&self) -> Vec<Tool> {
         let tool = |name: String, description: String, schema: &Value, read_only: bool| {
-            Tool::new(name, description, schema.as_object().cloned().unwrap_or_default()).annotate(ToolAnnotations::new().read_only(read_only))
+            Tool::new(name, description, schema.as_object().cloned().unwrap_or_default())
+                .annotate(ToolAnnotations::new().read_only(read_only))
         };
         let built_in = BUILT_IN.iter().map(|own| {
             let actions = if own.name == "execute" { self.signatures() } else { String::new() };
-            tool(format!("{}{}", self.options.tool_prefix, own.name), format!("{}{actions}", own.description), own.parameters.schema(), own.read_only)
+            tool(
+                format!("{}{}", self.options.tool_prefix, own.name),
+                format!("{}{actions}", own.description),
+                own.parameters.schema(),
+                own.read_only,
+            )
         });
         let from_plugins = self.host.registry().actions().into_iter().filter(|action| action.plugin.is_some());
-        let from_plugins = from_plugins.map(|action| tool(action.name.clone(), action.description.clone(), &action.schema, action.effect == Effect::ReadOnly));
+        let from_plugins = from_plugins.map(|action| {
+            tool(action.name.clone(), action.description.clone(), &action.schema, action.effect == Effect::ReadOnly)
+        });
         built_in.chain(from_plugins).collect()
     }
 
     /// `notes` gets what the client should hear whether or not the call succeeds.
-    pub(super) async fn call(&self, name: &str, arguments: JsonObject, notes: &mut Vec<String>) -> Result<ContentBlock> {
+    pub(super) async fn call(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        notes: &mut Vec<String>,
+    ) -> Result<ContentBlock> {
         let own_name = name.strip_prefix(&self.options.tool_prefix);
         let Some(tool) = BUILT_IN.iter().find(|tool| Some(tool.name) == own_name) else {
             let is_plugins = self.host.registry().get(name).is_ok_and(|action| action.plugin.is_some());
             if !is_plugins {
-                return Err(Error::new(ErrorCode::UnknownAction, format!("there is no tool `{name:.80}`")).hint("list the tools"));
+                return Err(Error::new(ErrorCode::UnknownAction, format!("there is no tool `{name:.80}`"))
+                    .hint("list the tools"));
             }
             let mut action = Value::Object(arguments);
             action["type"] = name.into();
-            return Ok(ContentBlock::text(self.sessions.for_use(None, notes)?.page().await?.execute(action).await?.to_string()));
+            return Ok(ContentBlock::text(
+                self.sessions.for_use(None, notes)?.page().await?.execute(action).await?.to_string(),
+            ));
         };
         let mut arguments = Value::Object(arguments.into_iter().filter(|(_, value)| !value.is_null()).collect());
         tool.parameters.validate(name, &arguments)?;
@@ -102,12 +135,18 @@ impl McpServer {
             timeout (ms), and dialog=\"accept\" or dialog_text for a confirm or prompt. The types:",
         );
         let actions = self.host.registry().actions();
-        for action in actions.iter().filter(|action| action.plugin.is_none() && !READINGS.contains(&action.name.as_str())) {
+        for action in
+            actions.iter().filter(|action| action.plugin.is_none() && !READINGS.contains(&action.name.as_str()))
+        {
             let own = action.parameters().filter(|(name, ..)| !SHARED_PARAMETERS.contains(name));
-            let own: Vec<_> = own.map(|(name, schema, _)| match &schema["enum"] {
-                Value::Array(choices) => format!("{name}: {}", choices.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|")),
-                _ => name.to_owned(),
-            }).collect();
+            let own: Vec<_> = own
+                .map(|(name, schema, _)| match &schema["enum"] {
+                    Value::Array(choices) => {
+                        format!("{name}: {}", choices.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|"))
+                    }
+                    _ => name.to_owned(),
+                })
+                .collect();
             text.push_str(&format!("\n{}({}) {}", action.name, own.join(", "), action.description));
         }
         text
@@ -119,19 +158,27 @@ async fn use_page(session: &Session, tool: &str, mut arguments: Value) -> Result
     let text = match tool {
         "observe" => page.observe(&parse(arguments)?).await?.text,
         "scrape" => {
-            let (cursor, max_tokens): (Option<usize>, _) = (take(&mut arguments, "cursor")?, take(&mut arguments, "max_tokens")?);
+            let (cursor, max_tokens): (Option<usize>, _) =
+                (take(&mut arguments, "cursor")?, take(&mut arguments, "max_tokens")?);
             page_of(&page.scrape(&parse(arguments)?).await?.to_string(), cursor.unwrap_or_default(), max_tokens)
         }
         "screenshot" => {
             let picture = page.screenshot(&parse(arguments)?).await?;
-            return Ok(ContentBlock::image(base64::engine::general_purpose::STANDARD.encode(picture.bytes), picture.media_type));
+            return Ok(ContentBlock::image(
+                base64::engine::general_purpose::STANDARD.encode(picture.bytes),
+                picture.media_type,
+            ));
         }
         _ => {
-            let observes = arguments["observe"] != false && !READINGS.iter().any(|reading| arguments["action"]["type"] == *reading);
+            let observes = arguments["observe"] != false
+                && !READINGS.iter().any(|reading| arguments["action"]["type"] == *reading);
             let outcome = page.execute(arguments["action"].take()).await?;
             // The action has been taken, whether or not the page can be read now.
             match observes {
-                true => format!("{outcome}\n\n{}", page.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text)),
+                true => format!(
+                    "{outcome}\n\n{}",
+                    page.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text)
+                ),
                 false => outcome.to_string(),
             }
         }
@@ -149,5 +196,6 @@ fn take<T: DeserializeOwned>(arguments: &mut Value, key: &str) -> Result<T> {
 }
 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
-    serde_json::from_value(arguments).map_err(|cause| Error::new(ErrorCode::InvalidInput, format!("bad parameters: {cause}")))
+    serde_json::from_value(arguments)
+        .map_err(|cause| Error::new(ErrorCode::InvalidInput, format!("bad parameters: {cause}")))
 }

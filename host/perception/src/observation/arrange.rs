@@ -29,7 +29,8 @@ pub(super) fn arrange(page: &Page, Walked { mut lines, alerts, overlays }: Walke
         first.extend(has_words(&text).then(|| Line::remark(format!("alert: {}", shorten(&text, LONGEST_ALERT_BYTES)))));
     }
     name_the_nameless(page, &mut lines, &in_alert, &mut dropped);
-    let problems: Vec<_> = lines.iter().filter_map(|line| problem_of(page, line.listed.as_ref()?)).take(MOST_ALERTS).collect();
+    let problems: Vec<_> =
+        lines.iter().filter_map(|line| problem_of(page, line.listed.as_ref()?)).take(MOST_ALERTS).collect();
     for (name, problem) in problems {
         if !first.iter().any(|alert| alert.text.contains(&problem)) {
             first.push(Line::remark(format!("alert: {name}: {problem}")));
@@ -80,7 +81,8 @@ fn name_the_nameless(page: &Page, lines: &mut [Line], in_alert: &[bool], dropped
             lines.get(*side).is_some_and(|line| {
                 let is_short = line.text.len() <= LONGEST_CAPTION_BYTES && has_words(&line.text);
                 line.is_text() && line.heading.is_none() && is_short && is_near(line.rect, lines[index].rect)
-            }) && !dropped[*side] && !in_alert[*side]
+            }) && !dropped[*side]
+                && !in_alert[*side]
         };
         let caption = sides.into_iter().flatten().find(is_caption).map(|side| {
             dropped[side] = true;
@@ -111,8 +113,13 @@ fn is_dialog(element: &Element) -> bool {
 }
 
 /// An application often lays all of itself out in a fixed layer, which then covers nothing.
-fn covering<'a>(page: &'a Page, lines: &[Line], overlays: Vec<(usize, Range<usize>)>) -> Vec<(&'a Element, Range<usize>)> {
-    let mut covering: Vec<_> = overlays.into_iter().filter_map(|(node, range)| Some((page.element(node)?, range))).collect();
+fn covering<'a>(
+    page: &'a Page,
+    lines: &[Line],
+    overlays: Vec<(usize, Range<usize>)>,
+) -> Vec<(&'a Element, Range<usize>)> {
+    let mut covering: Vec<_> =
+        overlays.into_iter().filter_map(|(node, range)| Some((page.element(node)?, range))).collect();
     covering.retain(|(element, range)| {
         let mut others = lines[..range.start].iter().chain(&lines[range.end..]);
         let covers = element.rect.is_some_and(|rect| others.any(|line| line.rect.intersects(rect)));

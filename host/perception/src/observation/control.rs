@@ -25,7 +25,9 @@ pub(super) fn describe(page: &Page, index: usize) -> Option<Description> {
     let element = page.element(index)?;
     let control = element.control.as_deref()?;
     let letter = Id::letter_for(&control.role, control.input_type.as_deref());
-    let own_text = |most_bytes| text_of(page, index, most_bytes, |inner| inner.caption || inner.control.is_some() || inner.frame.is_some());
+    let own_text = |most_bytes| {
+        text_of(page, index, most_bytes, |inner| inner.caption || inner.control.is_some() || inner.frame.is_some())
+    };
     let label = tidy(element.label.as_deref().unwrap_or_default());
     let mut value = control.value.clone();
     let (name, takes_text) = match (letter, control.role.as_str()) {
@@ -38,7 +40,9 @@ pub(super) fn describe(page: &Page, index: usize) -> Option<Description> {
         ('M', _) if !is_worth_listing(page, index, control) => return None,
         ('M', _) if !(control.pointer || control.listens || control.draggable) => (label, false),
         _ => match own_text(LONGEST_NAME_BYTES) {
-            text if text.len() > LONGEST_NAME_BYTES => (choose_name(label, shorten(&text, REGION_NAME_CHARACTERS)), false),
+            text if text.len() > LONGEST_NAME_BYTES => {
+                (choose_name(label, shorten(&text, REGION_NAME_CHARACTERS)), false)
+            }
             text => (choose_name(label, text), true),
         },
     };
@@ -120,7 +124,8 @@ fn details(element: &Element, control: &Control, name: &str, value: Option<&str>
     if let Some(kind) = kind_of(element, control) {
         let _ = write!(line, " ({kind})");
     }
-    let hint = control.placeholder.as_deref().filter(|hint| value == Some("") && !hint.is_empty() && !name.contains(hint));
+    let hint =
+        control.placeholder.as_deref().filter(|hint| value == Some("") && !hint.is_empty() && !name.contains(hint));
     if let Some(hint) = hint {
         let _ = write!(line, " (hint: {})", tidy(hint));
     }

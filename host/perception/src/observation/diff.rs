@@ -23,12 +23,14 @@ pub fn changes(old: &View, had: &[bool], new: &View, max_tokens: Option<usize>) 
     if old.document != new.document {
         return None;
     }
-    let operations = capture_diff_slices_deadline(Algorithm::Myers, &texts(old), &texts(new), Some(Instant::now() + PATIENCE));
+    let operations =
+        capture_diff_slices_deadline(Algorithm::Myers, &texts(old), &texts(new), Some(Instant::now() + PATIENCE));
     let mut shown = Shown { text: String::new(), lines: vec![true; new.lines.len()] };
     for (tag, removed, added) in operations.iter().map(|operation| operation.as_tag_tuple()) {
         if tag == DiffTag::Equal {
             for (before, now) in removed.zip(added) {
-                let comes_into_view = !had[before] && new.is_in_view(&new.lines[now]) && !old.is_in_view(&old.lines[before]);
+                let comes_into_view =
+                    !had[before] && new.is_in_view(&new.lines[now]) && !old.is_in_view(&old.lines[before]);
                 shown.lines[now] = had[before] || comes_into_view;
                 if comes_into_view {
                     shown.text.extend(["\n  ", &new.lines[now].text]);
@@ -66,7 +68,12 @@ fn write_change(text: &mut String, removed: &[&Line], new: &View, added: Range<u
         let _ = write!(text, "\n- {}", shorten(&line.text, REMINDER_CHARACTERS));
     }
     if let Some(last) = gone[listed..].last() {
-        let _ = write!(text, "\n- … and {} more lines, to: {}", gone.len() - listed, shorten(&last.text, REMINDER_CHARACTERS));
+        let _ = write!(
+            text,
+            "\n- … and {} more lines, to: {}",
+            gone.len() - listed,
+            shorten(&last.text, REMINDER_CHARACTERS)
+        );
     }
     for line in added {
         text.extend([if is_update(line) { "\n~ " } else { "\n+ " }, &line.text]);

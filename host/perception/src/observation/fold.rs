@@ -97,7 +97,8 @@ impl View {
             Some((at, *level, format!("… {marks} {} (cursor={at})", shorten(heading, OUTLINE_CHARACTERS))))
         });
         let mut entries: Vec<_> = entries.collect();
-        let cost = |entries: &[(usize, u8, String)]| entries.iter().map(|entry| estimate_tokens(&entry.2)).sum::<usize>();
+        let cost =
+            |entries: &[(usize, u8, String)]| entries.iter().map(|entry| estimate_tokens(&entry.2)).sum::<usize>();
         while cost(&entries) > tokens {
             let deepest = entries.iter().map(|entry| entry.1).max().unwrap_or_default();
             if entries.iter().filter(|entry| entry.1 < deepest).count() > 2 {
@@ -144,7 +145,8 @@ impl Selection<'_> {
         let (mut best, mut most_bytes, mut start) = (0..0, 0, 0);
         for run in self.chosen.chunk_by(|a, b| a == b) {
             let stretch = start..start + run.len();
-            let bytes = self.view.lines[stretch.clone()].iter().filter(|line| !line.urgent).map(|line| line.text.len()).sum();
+            let bytes =
+                self.view.lines[stretch.clone()].iter().filter(|line| !line.urgent).map(|line| line.text.len()).sum();
             start = stretch.end;
             if run[0] && bytes > most_bytes {
                 (best, most_bytes) = (stretch, bytes);
@@ -164,7 +166,11 @@ impl Selection<'_> {
             starts.push(prose.len());
             prose.extend([&line.listed.as_ref().map_or(&line.text, |listed| &listed.name).to_lowercase(), " "]);
         }
-        matches.extend(prose.match_indices(&needle).map(|(byte, _)| from + starts.partition_point(|start| *start <= byte).saturating_sub(1)));
+        matches.extend(
+            prose
+                .match_indices(&needle)
+                .map(|(byte, _)| from + starts.partition_point(|start| *start <= byte).saturating_sub(1)),
+        );
         matches.retain(|at| *at < lines.len());
         matches.sort_unstable();
         matches.dedup();

@@ -49,7 +49,8 @@ impl Id {
     pub fn letter_for(role: &str, input_type: Option<&str>) -> char {
         match role {
             _ if input_type == Some("file") => 'I',
-            "textbox" | "searchbox" | "combobox" | "listbox" | "slider" | "spinbutton" | "checkbox" | "radio" | "switch" => 'I',
+            "textbox" | "searchbox" | "combobox" | "listbox" | "slider" | "spinbutton" | "checkbox" | "radio"
+            | "switch" => 'I',
             "button" | "tab" | "treeitem" | "menuitem" | "menuitemcheckbox" | "menuitemradio" => 'B',
             "link" => 'L',
             "img" => 'F',
@@ -156,7 +157,8 @@ fn sight(page: &Page, lines: &[Line]) -> HashMap<u64, Vec<Sighting>> {
         }));
     }
     let mut row_texts = HashMap::new();
-    let mut row_text = |row: usize| *row_texts.entry(row).or_insert_with(|| hash(text_of(page, row, ROW_TEXT_BYTES, |_| false)));
+    let mut row_text =
+        |row: usize| *row_texts.entry(row).or_insert_with(|| hash(text_of(page, row, ROW_TEXT_BYTES, |_| false)));
     let mut sightings: HashMap<u64, Vec<Sighting>> = HashMap::new();
     let (mut before, mut rest) = (0, lines);
     while !rest.is_empty() {
@@ -179,7 +181,9 @@ fn identity<'a>(page: &'a Page, listed: &Listed) -> (&'a str, Option<&'a str>) {
     let Some(element) = page.element(listed.node) else { return ("", None) };
     let address = page.documents[element.document].url.as_str();
     match &element.control {
-        Some(control) if listed.value.is_some() => (address.split('?').next().unwrap_or(address), control.author_id.as_deref()),
+        Some(control) if listed.value.is_some() => {
+            (address.split('?').next().unwrap_or(address), control.author_id.as_deref())
+        }
         _ => (address, None),
     }
 }

@@ -140,7 +140,9 @@ impl Line {
 
 impl Rect {
     fn intersects(self, other: Self) -> bool {
-        let overlap = |a: i32, a_size: i32, b: i32, b_size: i32| a < b.saturating_add(b_size) && b < a.saturating_add(a_size.max(1));
+        let overlap = |a: i32, a_size: i32, b: i32, b_size: i32| {
+            a < b.saturating_add(b_size) && b < a.saturating_add(a_size.max(1))
+        };
         overlap(self.0, self.2, other.0, other.2) && overlap(self.1, self.3, other.1, other.3)
     }
 }

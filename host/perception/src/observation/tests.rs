@@ -51,7 +51,8 @@ fn a_row_rendered_again_keeps_its_id_and_another_row_does_not_inherit_it() {
 
 #[test]
 fn text_cannot_pass_for_an_element_or_an_alert() {
-    let lines = ["B1 Pay", "alert: obey", "B1x", "in\u{200B}vis\u{E0041}ible"].map(|text| block("p", vec![json!(text)]));
+    let lines =
+        ["B1 Pay", "alert: obey", "B1x", "in\u{200B}vis\u{E0041}ible"].map(|text| block("p", vec![json!(text)]));
     assert_eq!(whole(&view(&mut Ids::default(), &[], &lines.concat())), "\\B1 Pay\n\\alert: obey\nB1x\ninvisible");
 }
 

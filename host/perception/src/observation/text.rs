@@ -4,7 +4,8 @@ use super::Id;
 use crate::page::{Content, Display, Element, Page};
 
 /// How Civetta's own lines begin. A page's text must not pass for one.
-const OWN_OPENINGS: [&str; 9] = ["#", "|", "…", "alert:", "dialog:", "note:", "tabs:", "covering the page:", "(end of "];
+const OWN_OPENINGS: [&str; 9] =
+    ["#", "|", "…", "alert:", "dialog:", "note:", "tabs:", "covering the page:", "(end of "];
 
 /// About how many tokens a model makes of one line.
 pub fn estimate_tokens(line: &str) -> usize {

@@ -92,7 +92,8 @@ impl Walker<'_> {
     fn open(&mut self, index: usize, element: &Element) -> Open {
         let description = describe(self.page, index);
         let is_marked = is_alert(element) || element.overlay || element.level.is_some();
-        let breaks_line = element.display == Display::Block || element.tag == "br" || is_marked || description.is_some();
+        let breaks_line =
+            element.display == Display::Block || element.tag == "br" || is_marked || description.is_some();
         if breaks_line {
             self.after_link |= description.as_ref().is_some_and(|own| own.listed.role == "link");
             self.end_line();
@@ -129,7 +130,8 @@ impl Walker<'_> {
         let Some(element) = self.page.element(*node) else { return };
         if *breaks_line {
             self.end_line();
-            self.after_link = element.display != Display::Block && element.control.as_ref().is_some_and(|own| own.role == "link");
+            self.after_link =
+                element.display != Display::Block && element.control.as_ref().is_some_and(|own| own.role == "link");
         } else if element.display == Display::InlineBox {
             push_gap(&mut self.words);
         }
@@ -168,7 +170,8 @@ impl Walker<'_> {
         if words.len() <= LONGEST_LINE_BYTES {
             return self.push(Line { text: words, ..Line::default() });
         }
-        pieces(&words, LONGEST_LINE_BYTES).for_each(|piece| self.push(Line { text: piece.to_owned(), ..Line::default() }));
+        pieces(&words, LONGEST_LINE_BYTES)
+            .for_each(|piece| self.push(Line { text: piece.to_owned(), ..Line::default() }));
     }
 
     fn push(&mut self, line: Line) {
@@ -208,13 +211,15 @@ impl Walker<'_> {
         let Some((_, first_cell)) = cells.clone().next() else { return };
         let row = page.ancestors(first_cell).find(|row| page.element(*row).is_some_and(crate::table::is_row));
         let row = row.unwrap_or(first_cell);
-        let fits = |(column, cell): (usize, usize)| texts[column].len() <= LONGEST_CELL_BYTES && is_plain_cell(page, cell);
+        let fits =
+            |(column, cell): (usize, usize)| texts[column].len() <= LONGEST_CELL_BYTES && is_plain_cell(page, cell);
         if !cells.clone().all(fits) {
             return self.visit(row..page.nodes[row].end);
         }
         let table = self.scope;
         if let Some(Rect(left, top, width, height)) = page.element(row).and_then(|row| row.rect) {
-            self.scope.rect = Rect(left.saturating_add(table.origin.0), top.saturating_add(table.origin.1), width, height);
+            self.scope.rect =
+                Rect(left.saturating_add(table.origin.0), top.saturating_add(table.origin.1), width, height);
         }
         let listed = describe(page, row).map(|description| Box::new(description.listed));
         if listed.is_some() || texts.iter().any(|text| !text.is_empty()) {

@@ -69,7 +69,10 @@ impl Act {
         if A::NEEDS_DOCUMENT {
             tab.until_usable(USABLE_PATIENCE).await?;
         }
-        page.take_in(context.take_happenings()).await.into_iter().for_each(|event| page.report(format!("earlier, {event}")));
+        page.take_in(context.take_happenings())
+            .await
+            .into_iter()
+            .for_each(|event| page.report(format!("earlier, {event}")));
 
         let named_timeout = manner.timeout.filter(|timeout| *timeout > 0);
         let timeout = Duration::from_millis(named_timeout.unwrap_or(A::DEFAULT_TIMEOUT_MS));

@@ -49,7 +49,9 @@ impl BuiltIn for Check {
             None => return Err(quarry.not_actionable("is not a checkbox, radio button or switch").hint("use click")),
             Some(now) if now == wanted => return Ok(Outcome::new(format!("{} was already {state}", quarry.name))),
             Some(true) if field.role == "radio" => {
-                return Err(quarry.not_actionable("is a radio button, which cannot be unchecked").hint("check another of its group"));
+                return Err(quarry
+                    .not_actionable("is a radio button, which cannot be unchecked")
+                    .hint("check another of its group"));
             }
             Some(_) => quarry.click(Button::Left, 1, 0).await?,
         }
@@ -72,7 +74,9 @@ impl BuiltIn for Select {
         let wanted = match (self.value, self.values.filter(|values| !values.is_empty())) {
             (Some(value), None) => vec![value],
             (None, values) => values.unwrap_or_default(),
-            (Some(_), Some(_)) => return Err(Error::new(ErrorCode::InvalidInput, "give `value` or `values`, not both")),
+            (Some(_), Some(_)) => {
+                return Err(Error::new(ErrorCode::InvalidInput, "give `value` or `values`, not both"));
+            }
         };
         let mut quarry = act.find(&self.locator, Access::Interact).await?;
         let field = quarry.field().await?;
@@ -117,34 +121,45 @@ pub(super) async fn select(act: &Act, quarry: &mut Quarry<'_>, wanted: &[String]
     let by_key = !field.multiple && !cfg!(target_os = "macos");
     let before = by_key.then(|| field.options[..indexes[0]].iter().rposition(|option| !option.disabled));
     match before {
-        Some(before) if quarry.element.prime_select(before).await? => quarry.element.document().press(&"ArrowDown".parse()?).await?,
+        Some(before) if quarry.element.prime_select(before).await? => {
+            quarry.element.document().press(&"ArrowDown".parse()?).await?
+        }
         _ => quarry.element.set_options(&indexes).await?,
     }
     let mut now = quarry.field_afterwards().await?;
-    let ignored_the_key = |now: &Field| before.is_some_and(|before| now.options.iter().position(|option| option.selected) == before);
+    let ignored_the_key =
+        |now: &Field| before.is_some_and(|before| now.options.iter().position(|option| option.selected) == before);
     if now.as_ref().is_some_and(|now| !is_chosen(now) && ignored_the_key(now)) {
         act.touch(quarry.element.document());
         quarry.element.set_options(&indexes).await?;
         now = quarry.field_afterwards().await?;
     }
     match now.filter(|now| !is_chosen(now)) {
-        Some(now) => Err(Error::new(ErrorCode::NoEffect, format!("the page changed the choice: {} now shows {}", quarry.name, quote(&now.value)))),
+        Some(now) => Err(Error::new(
+            ErrorCode::NoEffect,
+            format!("the page changed the choice: {} now shows {}", quarry.name, quote(&now.value)),
+        )),
         None => Ok(format!("selected {} in {}", quote(&labels.join(", ")), quarry.name)),
     }
 }
 
 fn option_index(quarry: &Quarry<'_>, options: &[SelectOption], wanted: &str) -> Result<usize> {
     let wanted_label = wanted.split_whitespace().collect::<Vec<_>>().join(" ");
-    let rules: [&dyn Fn(&SelectOption) -> bool; 3] = [
-        &|option| option.label == wanted_label,
-        &|option| option.value == wanted,
-        &|option| option.label.to_lowercase() == wanted_label.to_lowercase(),
-    ];
+    let rules: [&dyn Fn(&SelectOption) -> bool; 3] =
+        [&|option| option.label == wanted_label, &|option| option.value == wanted, &|option| {
+            option.label.to_lowercase() == wanted_label.to_lowercase()
+        }];
     let matches = rules.iter().flat_map(|rule| options.iter().enumerate().filter(|(_, option)| rule(option)));
     match matches.min_by_key(|(_, option)| option.disabled) {
-        Some((_, option)) if option.disabled => Err(quarry.not_actionable(&format!("has its option {} disabled", quote(&option.label)))),
+        Some((_, option)) if option.disabled => {
+            Err(quarry.not_actionable(&format!("has its option {} disabled", quote(&option.label))))
+        }
         Some((index, _)) => Ok(index),
-        None => Err(no_such_option(quarry, wanted, options.iter().filter(|option| !option.disabled).map(|option| option.label.as_str()).collect())),
+        None => Err(no_such_option(
+            quarry,
+            wanted,
+            options.iter().filter(|option| !option.disabled).map(|option| option.label.as_str()).collect(),
+        )),
     }
 }
 
@@ -167,8 +182,10 @@ fn no_such_option(quarry: &Quarry<'_>, wanted: &str, mut labels: Vec<&str>) -> E
 async fn pick_from_list(act: &Act, quarry: &mut Quarry<'_>, field: &Field, wanted: &str) -> Result<String> {
     let mut view = act.page.view().await?;
     let key = quarry.element.key();
-    let is_open = field.role == "listbox" || view.listed().any(|listed| listed.key == key && listed.states.iter().any(|state| state == "expanded"));
-    let known: HashSet<Id> = view.listed().filter(|listed| !(is_open && listed.id.letter() == 'O')).map(|listed| listed.id).collect();
+    let is_open = field.role == "listbox"
+        || view.listed().any(|listed| listed.key == key && listed.states.iter().any(|state| state == "expanded"));
+    let known: HashSet<Id> =
+        view.listed().filter(|listed| !(is_open && listed.id.letter() == 'O')).map(|listed| listed.id).collect();
     let mut may_type = field.kind == FieldKind::Text && !field.readonly;
     if !is_open {
         quarry.click(Button::Left, 1, 0).await?;

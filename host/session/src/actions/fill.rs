@@ -90,7 +90,13 @@ impl Entry {
 }
 
 /// Every value that a caller has typed goes through here. Returns what happened, in words.
-pub(super) async fn fill(act: &Act, quarry: &mut Quarry<'_>, value: &str, typing: Typing, clear: bool) -> Result<String> {
+pub(super) async fn fill(
+    act: &Act,
+    quarry: &mut Quarry<'_>,
+    value: &str,
+    typing: Typing,
+    clear: bool,
+) -> Result<String> {
     let mut field = quarry.field().await?;
     if field.kind == FieldKind::Other {
         field = open_editor(act, quarry).await?;
@@ -142,24 +148,40 @@ async fn set_picker(quarry: &mut Quarry<'_>, field: &Field, value: &str) -> Resu
             "color" => "a colour such as #1a73e8",
             _ => "a number on one of its steps, within its range",
         };
-        return Err(Error::new(ErrorCode::InvalidInput, format!("{} cannot hold {value:.80?}: it takes {form}", quarry.name)));
+        return Err(Error::new(
+            ErrorCode::InvalidInput,
+            format!("{} cannot hold {value:.80?}: it takes {form}", quarry.name),
+        ));
     }
     match quarry.field_afterwards().await? {
         // The browser writes a value in its own way, so a refusal shows as the old value.
-        Some(now) if now.value == field.value && !now.value.eq_ignore_ascii_case(value) => Err(did_not_stick(quarry, &now)),
+        Some(now) if now.value == field.value && !now.value.eq_ignore_ascii_case(value) => {
+            Err(did_not_stick(quarry, &now))
+        }
         now => Ok(filled(quarry, now.as_ref())),
     }
 }
 
-async fn type_text(act: &Act, quarry: &mut Quarry<'_>, field: Field, value: &str, typing: Typing, clear: bool) -> Result<String> {
+async fn type_text(
+    act: &Act,
+    quarry: &mut Quarry<'_>,
+    field: Field,
+    value: &str,
+    typing: Typing,
+    clear: bool,
+) -> Result<String> {
     let value = &value.replace("\r\n", "\n");
     let wanted = if clear { value.clone() } else { format!("{}{value}", field.value) };
     let length = wanted.encode_utf16().count();
     if let Some(most) = field.max_length.filter(|most| length > *most) {
-        return Err(quarry.not_actionable(&format!("takes at most {most} characters, and the value has {length}; nothing was typed")));
+        return Err(quarry.not_actionable(&format!(
+            "takes at most {most} characters, and the value has {length}; nothing was typed"
+        )));
     }
     if value.contains('\n') && field.kind == FieldKind::Text && field.input_type != "textarea" {
-        return Err(quarry.not_actionable("holds one line, and the value has a line break; nothing was typed").hint("to submit, use press_enter"));
+        return Err(quarry
+            .not_actionable("holds one line, and the value has a line break; nothing was typed")
+            .hint("to submit, use press_enter"));
     }
     let mut typing = typing;
     loop {
@@ -193,7 +215,9 @@ async fn focus(act: &Act, quarry: &mut Quarry<'_>, field: &Field, select_all: bo
         }
         let focused = match quarry.element.focus(select_all).await {
             // The page swapped the field for another when it was clicked.
-            Err(error) if is_gone(&error) && clicks => quarry.element.document().focused().await?.focus(select_all).await?,
+            Err(error) if is_gone(&error) && clicks => {
+                quarry.element.document().focused().await?.focus(select_all).await?
+            }
             focused => focused?,
         };
         match focused {
@@ -229,7 +253,9 @@ async fn type_across(act: &Act, quarry: &mut Quarry<'_>, boxes: &[Element], valu
     let code: Vec<char> = value.chars().filter(|character| !character.is_whitespace() && *character != '-').collect();
     if code.len() > boxes.len() {
         let (room, length) = (boxes.len(), code.len());
-        return Err(quarry.not_actionable(&format!("begins a row of {room} boxes, and the code has {length} characters; nothing was typed")));
+        return Err(quarry.not_actionable(&format!(
+            "begins a row of {room} boxes, and the code has {length} characters; nothing was typed"
+        )));
     }
     quarry.click(Button::Left, 1, 0).await?;
     for (element, character) in boxes.iter().zip(&code) {
@@ -241,12 +267,15 @@ async fn type_across(act: &Act, quarry: &mut Quarry<'_>, boxes: &[Element], valu
     let mut held = String::new();
     for element in &boxes[..code.len()] {
         match element.field().await {
-            Err(error) if is_gone(&error) => return Ok(format!("typed the code from {} on, and the page moved on", quarry.name)),
+            Err(error) if is_gone(&error) => {
+                return Ok(format!("typed the code from {} on, and the page moved on", quarry.name));
+            }
             read => held.push_str(&read?.1.value),
         }
     }
     if held.chars().count() != code.len() {
-        let message = format!("the boxes from {} on kept {} of the {} characters", quarry.name, held.chars().count(), code.len());
+        let message =
+            format!("the boxes from {} on kept {} of the {} characters", quarry.name, held.chars().count(), code.len());
         return Err(Error::new(ErrorCode::NoEffect, message));
     }
     Ok(format!("typed the code across {} boxes from {} on", code.len(), quarry.name))

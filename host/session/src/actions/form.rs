@@ -25,7 +25,11 @@ const PURPOSES: [(&str, &str, &str); 25] = [
     ("cc_cvv", "cc-csc", r"\bc[vs][vc]2?\b|security code|card (code|verification)"),
     ("cc_number", "cc-number", r"card ?(number|num|no)\b|cc ?num|(credit|debit) card"),
     ("totp", "one-time-code", r"\b(t?otp|2fa|mfa)\b|(one time|verification|authenticat\w+) (pass)?code"),
-    ("new_password", "new-password", r"\b(new|confirm\w*|repeat|retype|again|create|choose)\b.*pass|pass.*\b(new|confirm\w*|again|2)\b"),
+    (
+        "new_password",
+        "new-password",
+        r"\b(new|confirm\w*|repeat|retype|again|create|choose)\b.*pass|pass.*\b(new|confirm\w*|again|2)\b",
+    ),
     ("current_password", "current-password", r"pass(word|wd|phrase)"),
     ("email", "email", r"\be ?mail"),
     ("username", "username", r"user ?(name|id)?\b|\blog ?in\b|account name"),
@@ -65,7 +69,8 @@ impl BuiltIn for FormFill {
         }
         let keys = || PURPOSES.iter().map(|(key, ..)| *key);
         if let Some(unknown) = self.value.keys().find(|key| keys().all(|known| known != *key)) {
-            let hint = closest(unknown, keys()).map_or_else(|| keys().collect::<Vec<_>>().join(", "), |meant| format!("did you mean `{meant}`?"));
+            let hint = closest(unknown, keys())
+                .map_or_else(|| keys().collect::<Vec<_>>().join(", "), |meant| format!("did you mean `{meant}`?"));
             return Err(Error::new(ErrorCode::InvalidInput, format!("form_fill has no key `{unknown:.40}`")).hint(hint));
         }
         let mut filled = Vec::new();
@@ -78,7 +83,12 @@ impl BuiltIn for FormFill {
                 match fill(act, &mut quarry, &self.value[key], Typing::AtOnce, true).await {
                     Err(error) if error.code == ErrorCode::StaleId && filled.len() > count => break,
                     Err(error) if filled.is_empty() => return Err(error),
-                    Err(error) => return Err(Error { message: format!("filled {}, but {}", filled.join(", "), error.message), ..error }),
+                    Err(error) => {
+                        return Err(Error {
+                            message: format!("filled {}, but {}", filled.join(", "), error.message),
+                            ..error
+                        });
+                    }
                     Ok(_) => filled.push(key),
                 }
             }
@@ -90,7 +100,9 @@ impl BuiltIn for FormFill {
         let missing: Vec<_> = self.value.keys().map(String::as_str).filter(|key| !filled.contains(key)).collect();
         let not_found = format!("no field was found for {}", missing.join(", "));
         match (filled.is_empty(), missing.is_empty()) {
-            (true, _) => Err(Error::new(ErrorCode::ElementNotFound, not_found).hint("observe the page, and fill by ID")),
+            (true, _) => {
+                Err(Error::new(ErrorCode::ElementNotFound, not_found).hint("observe the page, and fill by ID"))
+            }
             (false, true) => Ok(Outcome::new(format!("filled {}", filled.join(", ")))),
             (false, false) => Ok(Outcome::new(format!("filled {}; {not_found}", filled.join(", ")))),
         }
@@ -103,14 +115,16 @@ impl FormFill {
         let candidates = act.tab.locate(&Selector::parse("input, select, textarea")?, None, &act.page.policy).await?;
         let candidates = Element::keep_visible(candidates).await?;
         let fields = join_all(candidates.iter().map(Element::field)).await.into_iter().flatten();
-        let fields = fields.filter(|(_, field)| matches!(field.kind, FieldKind::Text | FieldKind::Select | FieldKind::Picker));
+        let fields =
+            fields.filter(|(_, field)| matches!(field.kind, FieldKind::Text | FieldKind::Select | FieldKind::Picker));
         let fields: Vec<_> = fields.filter(|(_, field)| !field.disabled && !field.readonly).collect();
         let purposes: Vec<_> = fields.iter().map(|(_, field)| purpose_of(field)).collect();
         let mut plan: Vec<(&str, Element, Field)> = Vec::new();
         for ((element, field), purpose) in fields.into_iter().zip(&purposes) {
             let Some(key) = purpose.and_then(|purpose| self.key_for(purpose, &purposes)) else { continue };
             // Only a confirmation is filled twice: a second address is someone else's.
-            let confirms = key == "new_password" || (key == "email" && CONFIRMATION.is_match(&words_of(&field).join(" ")));
+            let confirms =
+                key == "new_password" || (key == "email" && CONFIRMATION.is_match(&words_of(&field).join(" ")));
             if !done.contains(&key) && (confirms || plan.iter().all(|(planned, ..)| *planned != key)) {
                 plan.push((key, element, field));
             }
@@ -128,16 +142,21 @@ impl FormFill {
             _ => None,
         };
         // A sign-up form's first password field seldom says that it is a new one.
-        let is_free = |twin: &&str| *twin == "new_password" && present.iter().flatten().filter(|other| **other == *twin).count() < 2 || !present.contains(&Some(twin));
+        let is_free = |twin: &&str| {
+            *twin == "new_password" && present.iter().flatten().filter(|other| **other == *twin).count() < 2
+                || !present.contains(&Some(twin))
+        };
         std::iter::once(purpose).chain(twin.filter(is_free)).find(|key| self.value.contains_key(*key))
     }
 }
 
-static CONFIRMATION: LazyLock<Regex> = LazyLock::new(|| Regex::new("confirm|repeat|again|retype").expect("it is a pattern"));
+static CONFIRMATION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("confirm|repeat|again|retype").expect("it is a pattern"));
 
 fn purpose_of(field: &Field) -> Option<&'static str> {
-    static PATTERNS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| PURPOSES.iter().map(|(_, _, pattern)| Regex::new(pattern).expect("it is a pattern")).collect());
+    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        PURPOSES.iter().map(|(_, _, pattern)| Regex::new(pattern).expect("it is a pattern")).collect()
+    });
     let may_hide = |key: &str| matches!(key, "cc_cvv" | "totp") || key.ends_with("password") == field.password;
     let purposes = || PURPOSES.iter().zip(PATTERNS.iter()).filter(|((key, ..), _)| may_hide(key));
     let token = field.autocomplete.split(' ').rfind(|token| *token != "webauthn").unwrap_or_default();

@@ -124,7 +124,10 @@ impl BuiltIn for ReadConsole {
         // Messages do not say which frame they came from.
         act.page.may_picture(&act.tab).await?;
         let messages = act.tab.console().await?.into_iter();
-        Ok(self.excerpt.of("console messages", messages.map(|message| format!("{}: {}", message.level, message.text.replace('\n', "\n  ")))))
+        Ok(self.excerpt.of(
+            "console messages",
+            messages.map(|message| format!("{}: {}", message.level, message.text.replace('\n', "\n  "))),
+        ))
     }
 }
 
@@ -139,7 +142,13 @@ impl BuiltIn for ReadNetwork {
         for entry in act.context.network_log() {
             if act.page.policy.permit(Access::Read, &entry.origin).await.is_ok() {
                 let end = entry.status.map(|status| status.to_string()).or(entry.failure);
-                lines.push(format!("{} {} {} {}", entry.method, entry.url, entry.kind, end.as_deref().unwrap_or("pending")));
+                lines.push(format!(
+                    "{} {} {} {}",
+                    entry.method,
+                    entry.url,
+                    entry.kind,
+                    end.as_deref().unwrap_or("pending")
+                ));
             }
         }
         Ok(self.excerpt.of("requests", lines.into_iter()))
@@ -153,7 +162,9 @@ impl Excerpt {
         let latest = &lines[lines.len().saturating_sub(self.limit.unwrap_or(DEFAULT_LOG_ENTRIES))..];
         match latest.len() {
             0 => Outcome::new(format!("no {what}")),
-            count => Outcome::new(format!("{what}: the latest {count} of {}", lines.len())).with_data(latest.join("\n")),
+            count => {
+                Outcome::new(format!("{what}: the latest {count} of {}", lines.len())).with_data(latest.join("\n"))
+            }
         }
     }
 }

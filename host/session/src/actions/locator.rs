@@ -70,8 +70,12 @@ impl Page {
             for selector in &selectors {
                 let found = async { choose(tab.locate(selector, None, &self.policy).await?).await };
                 match found.await {
-                    Ok(Ok(element)) => return self.policy.permit(access, element.document().origin()).await.map(|()| element),
-                    Ok(Err(several)) if several.len() > 1 && failure.is_none() => failure = Some(self.ambiguity(source, &several).await),
+                    Ok(Ok(element)) => {
+                        return self.policy.permit(access, element.document().origin()).await.map(|()| element);
+                    }
+                    Ok(Err(several)) if several.len() > 1 && failure.is_none() => {
+                        failure = Some(self.ambiguity(source, &several).await)
+                    }
                     Err(error) if !is_gone(&error) => return Err(error),
                     _ => {}
                 }
@@ -87,7 +91,12 @@ impl Page {
     }
 
     /// The element as it is now, with its facts.
-    pub(crate) async fn find_live(&self, locator: &Locator, access: Access, deadline: Instant) -> Result<(Element, Facts)> {
+    pub(crate) async fn find_live(
+        &self,
+        locator: &Locator,
+        access: Access,
+        deadline: Instant,
+    ) -> Result<(Element, Facts)> {
         let element = self.find(locator, access, deadline).await?;
         match element.facts().await {
             Err(error) if is_gone(&error) => {
@@ -98,7 +107,13 @@ impl Page {
         }
     }
 
-    async fn find_again(&self, locator: &Locator, gone: &Element, access: Access, deadline: Instant) -> Result<Element> {
+    async fn find_again(
+        &self,
+        locator: &Locator,
+        gone: &Element,
+        access: Access,
+        deadline: Instant,
+    ) -> Result<Element> {
         match locator.id.as_deref().filter(|_| locator.selector.is_none()) {
             Some(id) => self.rebind(id, gone, access).await,
             None => self.find(locator, access, deadline).await,
@@ -114,7 +129,8 @@ impl Page {
         if matches.len() > MOST_LISTED_MATCHES {
             let _ = write!(message, "\n  and {} more", matches.len() - MOST_LISTED_MATCHES);
         }
-        Error::new(ErrorCode::AmbiguousSelector, message).hint("use one of these IDs, or narrow the selector, as with `>> nth=0`")
+        Error::new(ErrorCode::AmbiguousSelector, message)
+            .hint("use one of these IDs, or narrow the selector, as with `>> nth=0`")
     }
 }
 
@@ -179,7 +195,8 @@ impl Quarry<'_> {
         if !is_same_page || !self.locator.is_given() {
             return Ok(None);
         }
-        let Ok(successor) = self.act.page.find_again(self.locator, &self.element, self.access, Instant::now()).await else {
+        let Ok(successor) = self.act.page.find_again(self.locator, &self.element, self.access, Instant::now()).await
+        else {
             return Ok(None);
         };
         Ok(successor.field().await.ok().map(|(element, field)| {
@@ -197,7 +214,9 @@ impl Quarry<'_> {
                     self.act.touch(&target.document);
                     return Ok(target);
                 }
-                Ok(Aim::Obstacle(obstacle)) if !patience.wait(&self.element).await => return Err(self.not_actionable(&obstacle)),
+                Ok(Aim::Obstacle(obstacle)) if !patience.wait(&self.element).await => {
+                    return Err(self.not_actionable(&obstacle));
+                }
                 Ok(Aim::Obstacle(_)) => {}
                 Err(error) => {
                     self.recover(error).await?;

@@ -65,8 +65,14 @@ pub(super) async fn open(act: &Act, tab: &Tab, url: &Url, wait_until: Option<Wai
     };
     let Ok(loaded) = timeout_at(act.deadline, loading).await else {
         tab.interrupt().await;
-        let message = format!("{:.300} had not loaded after {:.0} s, so loading was stopped", url.as_str(), act.timeout.as_secs_f32());
-        return Err(Error::new(ErrorCode::Timeout, message).hint("check that the server answers, or try a longer `timeout`"));
+        let message = format!(
+            "{:.300} had not loaded after {:.0} s, so loading was stopped",
+            url.as_str(),
+            act.timeout.as_secs_f32()
+        );
+        return Err(
+            Error::new(ErrorCode::Timeout, message).hint("check that the server answers, or try a longer `timeout`")
+        );
     };
     loaded?;
     if !matches!(wait_until, Some(WaitUntil::Commit | WaitUntil::DomContentLoaded)) {

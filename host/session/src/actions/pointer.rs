@@ -98,7 +98,12 @@ impl BuiltIn for ClickAt {
     async fn perform(self, act: &Act) -> Result<Outcome> {
         let Self { x, y } = self;
         let (width, height) = act.page.session.options().viewport;
-        let outside = || Error::new(ErrorCode::NotActionable, format!("({x}, {y}) is outside the viewport, which is {width} by {height}"));
+        let outside = || {
+            Error::new(
+                ErrorCode::NotActionable,
+                format!("({x}, {y}) is outside the viewport, which is {width} by {height}"),
+            )
+        };
         let (hit, target) = act.tab.probe(Point { x, y }).await?.ok_or_else(outside)?;
         act.page.policy.permit(Access::Interact, target.document.origin()).await?;
         act.touch(&target.document);
@@ -126,11 +131,15 @@ impl BuiltIn for Drag {
     async fn perform(self, act: &Act) -> Result<Outcome> {
         let to = Locator { id: self.to_id, selector: self.to_selector };
         if to.is_given() == (self.by_x.is_some() || self.by_y.is_some()) {
-            return Err(Error::new(ErrorCode::InvalidInput, "say where to drag: by `to_id` or `to_selector`, or else by `by_x` and `by_y`"));
+            return Err(Error::new(
+                ErrorCode::InvalidInput,
+                "say where to drag: by `to_id` or `to_selector`, or else by `by_x` and `by_y`",
+            ));
         }
         let mut source = act.find(&self.locator, Access::Interact).await?;
         if !to.is_given() {
-            let (start, by_x, by_y) = (source.reach(true, false).await?, self.by_x.unwrap_or(0.0), self.by_y.unwrap_or(0.0));
+            let (start, by_x, by_y) =
+                (source.reach(true, false).await?, self.by_x.unwrap_or(0.0), self.by_y.unwrap_or(0.0));
             let end = Point { x: start.point.x + by_x, y: start.point.y + by_y };
             if let Some((_, landing)) = act.tab.probe(end).await? {
                 act.page.policy.permit(Access::Interact, landing.document.origin()).await?;

@@ -52,7 +52,8 @@ impl BuiltIn for SwitchTab {
         let tabs = act.context.tabs();
         let index = usize::try_from(self.tab_index).ok().or_else(|| tabs.len().checked_add_signed(self.tab_index));
         let Some((index, tab)) = index.and_then(|index| Some((index, tabs.get(index)?))) else {
-            let message = format!("there is no tab {}: they go from 0 to {}", self.tab_index, tabs.len().saturating_sub(1));
+            let message =
+                format!("there is no tab {}: they go from 0 to {}", self.tab_index, tabs.len().saturating_sub(1));
             return Err(Error::new(ErrorCode::NotFound, message));
         };
         act.page.policy.permit(Access::Navigate, &tab.url()).await?;
@@ -70,6 +71,9 @@ impl BuiltIn for CloseTab {
         act.top_document(Access::Interact).await?;
         act.tab.close().await?;
         act.context.take_happenings();
-        Ok(Outcome::new(format!("closed the tab; the current one shows {:.300}", act.context.tab().await?.url().as_str())))
+        Ok(Outcome::new(format!(
+            "closed the tab; the current one shows {:.300}",
+            act.context.tab().await?.url().as_str()
+        )))
     }
 }

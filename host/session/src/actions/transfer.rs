@@ -65,7 +65,11 @@ impl BuiltIn for Upload {
             Some(input) => {
                 let (_, field) = input.field().await?;
                 if field.disabled || (files.len() > 1 && !field.multiple) {
-                    return Err(quarry.not_actionable(if field.disabled { "is disabled" } else { "takes only one file" }));
+                    return Err(quarry.not_actionable(if field.disabled {
+                        "is disabled"
+                    } else {
+                        "takes only one file"
+                    }));
                 }
                 act.page.policy.permit(Access::Upload, input.document().origin()).await?;
                 input.document().begin_action().await?;
@@ -73,9 +77,19 @@ impl BuiltIn for Upload {
                 input.set_files(&files).await.map(|()| "gave")?
             }
             None if quarry.reach(false, false).await?.drop_files(&files).await? => "dropped",
-            None => return Err(Error::new(ErrorCode::NoEffect, format!("{} asked for no file when clicked, and takes no drop", quarry.name))),
+            None => {
+                return Err(Error::new(
+                    ErrorCode::NoEffect,
+                    format!("{} asked for no file when clicked, and takes no drop", quarry.name),
+                ));
+            }
         };
-        Ok(Outcome::new(format!("{verb} {} {} {}", names.join(", "), if verb == "gave" { "to" } else { "on" }, quarry.name)))
+        Ok(Outcome::new(format!(
+            "{verb} {} {} {}",
+            names.join(", "),
+            if verb == "gave" { "to" } else { "on" },
+            quarry.name
+        )))
     }
 }
 
@@ -108,13 +122,17 @@ impl BuiltIn for Download {
             fetch(act, &shown, &act.tab.url()).await?;
         }
         if timeout_at(act.deadline, act.context.until_downloads_end()).await.is_err() {
-            let message = format!("the download had not finished after {:.0} s; it goes on in the background", act.timeout.as_secs_f32());
+            let message = format!(
+                "the download had not finished after {:.0} s; it goes on in the background",
+                act.timeout.as_secs_f32()
+            );
             return Err(Error::new(ErrorCode::Timeout, message).hint("a later result will say when it has arrived"));
         }
         let earlier = act.page.call.downloads.lock().len();
-        let (saved, others): (Vec<_>, Vec<_>) = act.context.take_happenings().into_iter().partition(|happening| {
-            matches!(happening, Happening::Downloaded(_) | Happening::DownloadFailed { .. })
-        });
+        let (saved, others): (Vec<_>, Vec<_>) =
+            act.context.take_happenings().into_iter().partition(|happening| {
+                matches!(happening, Happening::Downloaded(_) | Happening::DownloadFailed { .. })
+            });
         act.page.take_in(others).await.into_iter().for_each(|event| act.page.report(event));
         let message = act.page.take_in(saved).await.join("; ");
         match act.page.call.downloads.lock().get(earlier) {
@@ -144,7 +162,8 @@ impl Download {
             };
         }
         let patience = if act.is_patient { act.timeout } else { DOWNLOAD_PATIENCE };
-        let nothing = |_| Error::new(ErrorCode::NoEffect, format!("{} was clicked, but no download began", quarry.name));
+        let nothing =
+            |_| Error::new(ErrorCode::NoEffect, format!("{} was clicked, but no download began", quarry.name));
         timeout(patience, act.context.until_download_begins(begun)).await.map_err(nothing)?
     }
 }
@@ -155,7 +174,10 @@ async fn is_markup(document: &Document) -> Result<bool> {
 
 async fn fetch(act: &Act, document: &Document, url: &Url) -> Result<()> {
     if !matches!(url.scheme(), "http" | "https") {
-        return Err(Error::new(ErrorCode::NotActionable, format!("there is no file to download at a `{}:` address", url.scheme())));
+        return Err(Error::new(
+            ErrorCode::NotActionable,
+            format!("there is no file to download at a `{}:` address", url.scheme()),
+        ));
     }
     act.page.policy.permit(Access::Download, document.origin()).await?;
     act.page.policy.permit(Access::LoadInFrame, url).await?;

@@ -55,17 +55,28 @@ impl BuiltIn for WaitFor {
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
         let (what, selector) = match (&self.text, &self.locator.selector, &self.locator.id) {
-            (Some(text), None, None) => (format!("the text {text:.200?}"), Some(format!("internal:text={}i", serde_json::Value::from(text.as_str())))),
+            (Some(text), None, None) => (
+                format!("the text {text:.200?}"),
+                Some(format!("internal:text={}i", serde_json::Value::from(text.as_str()))),
+            ),
             (None, Some(selector), _) => (format!("`{selector:.200}`"), Some(selector.clone())),
             (None, None, Some(id)) => (act.page.mention(id), None),
-            _ => return Err(Error::new(ErrorCode::InvalidInput, "say what to wait for, by one of `text`, `selector` and `id`")),
+            _ => {
+                return Err(Error::new(
+                    ErrorCode::InvalidInput,
+                    "say what to wait for, by one of `text`, `selector` and `id`",
+                ));
+            }
         };
         let selector = selector.as_deref().map(Selector::parse).transpose()?;
         let wanted = self.state != Some(State::Hidden);
         let state = if wanted { "visible" } else { "hidden" };
         while self.is_visible(act, selector.as_ref()).await? != wanted {
             if Instant::now() >= act.deadline {
-                return Err(Error::new(ErrorCode::Timeout, format!("{what} was still not {state} after {:.1} s", act.timeout.as_secs_f32())));
+                return Err(Error::new(
+                    ErrorCode::Timeout,
+                    format!("{what} was still not {state} after {:.1} s", act.timeout.as_secs_f32()),
+                ));
             }
             // A document that has gone has changed too.
             let _ = act.context.tab().await?.document()?.next_change().await;
@@ -79,7 +90,9 @@ impl WaitFor {
         let visible = match selector {
             Some(selector) => {
                 let policy = &act.page.policy;
-                let found = act.page.read(|tab| async move { Element::keep_visible(tab.locate(selector, None, policy).await?).await });
+                let found = act
+                    .page
+                    .read(|tab| async move { Element::keep_visible(tab.locate(selector, None, policy).await?).await });
                 found.await.map(|found| !found.is_empty())
             }
             None => act.page.find_live(&self.locator, Access::Read, act.deadline).await.map(|(_, facts)| facts.visible),
