@@ -200,7 +200,9 @@ impl Document {
     async fn world(&self) -> Result<&World> {
         let create = || async {
             let creating = self.channel.send(page::CreateIsolatedWorldParams {
-                world_name: Some("civetta".to_owned()),
+                // Worlds of one name share their wrappers of nodes. One that an outer document made for a node of
+                // this one would fail `instanceof` here.
+                world_name: Some(format!("civetta-{}", self.lineage().count())),
                 ..page::CreateIsolatedWorldParams::new(self.frame.clone())
             });
             let context = creating.read::<page::CreateIsolatedWorldReturns>().await?.execution_context_id;

@@ -90,8 +90,8 @@ impl Files {
             if [relative, &real].into_iter().flat_map(Path::components).any(is_hidden) {
                 return Err(refused("it is a dotfile, or in a hidden folder"));
             }
-            let is_state = self.home.path().canonicalize().is_ok_and(|home| real_root.join(&real).starts_with(home));
-            if is_state && *root != self.folder {
+            let home_inside = self.home.path().canonicalize().ok().filter(|home| home.starts_with(&real_root));
+            if home_inside.is_some_and(|home| real_root.join(&real).starts_with(home)) {
                 return Err(refused("it is part of Civetta's own data"));
             }
             if !dir.is_file(&real) {

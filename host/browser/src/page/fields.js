@@ -53,6 +53,7 @@ function codeBoxes(field) {
 export function readField(key) {
   const field = fieldFor(elementOf(key));
   const kind = kindOf(field);
+  // biome-ignore lint/performance/useDomNodeTextContent: the line breaks as they are drawn are wanted
   const editorText = kind === "editor" ? /** @type {HTMLElement} */ (field).innerText.replace(/\n$/, "") : null;
   return {
     key: keyOf(field),
