@@ -5,8 +5,10 @@ mod address;
 mod error;
 mod home;
 mod site;
+mod site_state;
 
 pub use address::{AddressScope, origin_of, parse_address};
 pub use error::{Error, ErrorCode, Result, closest};
 pub use home::Home;
 pub use site::SitePattern;
+pub use site_state::{Cookie, SameSite, SiteState, Storage};

@@ -18,8 +18,11 @@ use tokio::sync::OnceCell;
 pub const LOCAL_OWNER: &str = "local";
 
 /// A released migration is never edited.
-const MIGRATIONS: &[(i64, &str)] =
-    &[(1, include_str!("../migrations/0001_plugins.sql")), (2, include_str!("../migrations/0002_agent_runs.sql"))];
+const MIGRATIONS: &[(i64, &str)] = &[
+    (1, include_str!("../migrations/0001_plugins.sql")),
+    (2, include_str!("../migrations/0002_agent_runs.sql")),
+    (3, include_str!("../migrations/0003_identity.sql")),
+];
 
 /// With these, a commit has reached the disk when it returns, and a writer waits for another process's turn to end.
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL;";
