@@ -1,5 +1,7 @@
 //! End-to-end tests: the real binary, a real browser and real components. One test binary keeps linking cheap.
 
+mod agent;
+
 use civetta_test_support::Workspace;
 
 pub fn workspace() -> Workspace {

@@ -1,8 +1,10 @@
 //! Civetta, a browser-agent host. A [`Host`] owns the browser and the plugins, and opens [`Session`]s.
 
+mod agents;
 mod host;
 pub mod mcp;
 
+pub use civetta_agent::*;
 pub use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};
 pub use civetta_session::*;
 pub use host::{Host, HostOptions};

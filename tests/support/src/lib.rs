@@ -3,6 +3,7 @@
 
 mod mcp;
 mod model;
+pub mod script;
 mod site;
 mod workspace;
 

@@ -116,9 +116,6 @@ impl Run<'_> {
 
     async fn make(&mut self, toolbox: &Toolbox, call: &Call, more_follow: bool) -> Result<Done> {
         let tokens = self.agent.conversation.view_tokens();
-        let found = |text: String| {
-            Ok(Done::own(call, if text.is_empty() { "nothing found".to_owned() } else { fence(&text) }, Next::Continue))
-        };
         match call.name.as_str() {
             "completion" => self.complete(call).await,
             "help" => self.ask_for_help(call).await,
@@ -128,13 +125,20 @@ impl Run<'_> {
                 self.agent.memory.notes.push(note);
                 Ok(Done::own(call, "ok", Next::Continue))
             }
-            "recall" => found(match call.parse::<Recall>()? {
-                Recall { entry: Some(entry), from, .. } => {
-                    self.agent.memory.read(entry, from.unwrap_or(0), tokens).unwrap_or_default()
-                }
-                Recall { query, .. } => self.agent.memory.search(&query.unwrap_or_default(), None, tokens),
-            }),
-            "find_tools" => found(toolbox.find(&call.parse::<FindTools>()?.query, &self.agent.page().await?.url())),
+            "recall" => {
+                let memory = &self.agent.memory;
+                let text = match call.parse::<Recall>()? {
+                    Recall { entry: Some(entry), from, .. } => {
+                        memory.read(entry, from.unwrap_or(0), tokens).unwrap_or_default()
+                    }
+                    Recall { query, .. } => memory.search(&query.unwrap_or_default(), None, tokens),
+                };
+                Ok(self.found(call, text))
+            }
+            "find_tools" => {
+                let url = self.agent.page().await?.url();
+                Ok(self.found(call, toolbox.find(&call.parse::<FindTools>()?.query, &url)))
+            }
             _ => {
                 let (action, request) = toolbox.resolve(call)?;
                 if action.name == "screenshot" {
@@ -146,6 +150,12 @@ impl Run<'_> {
                 }
             }
         }
+    }
+
+    fn found(&mut self, call: &Call, text: String) -> Done {
+        let told = if text.is_empty() { "nothing found".to_owned() } else { fence(&text) };
+        self.last_data = text;
+        Done::own(call, told, Next::Continue)
     }
 
     async fn execute(&mut self, action: &Action, mut request: Value, more_follow: bool) -> Result<Done> {

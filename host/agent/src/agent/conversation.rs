@@ -1,4 +1,4 @@
-use genai::chat::{ChatMessage, ContentPart};
+use genai::chat::{ChatMessage, ChatRole, ContentPart};
 
 use crate::Usage;
 
@@ -31,14 +31,22 @@ impl Conversation {
         let tokens =
             |part: &ContentPart| if part.is_binary() { PICTURE_TOKENS } else { part.size() / CAUTIOUS_BYTES_PER_TOKEN };
         self.tokens += message.content.iter().map(tokens).sum::<usize>();
-        self.messages.push(message);
+        match self.messages.last_mut() {
+            // Many local models' templates refuse two messages from the user in a row.
+            Some(last) if last.role == ChatRole::User && message.role == ChatRole::User => {
+                last.content.extend(message.content)
+            }
+            _ => self.messages.push(message),
+        }
     }
 
-    /// Takes the provider's own count, if it gave one.
-    pub fn measured(&mut self, usage: Usage) {
+    /// Takes the provider's count for these messages, and returns the tokens that the call spent: a guess, if the
+    /// provider counts none.
+    pub fn measured(&mut self, usage: Usage) -> u64 {
         if usage.input_tokens > 0 {
             self.tokens = usage.input_tokens as usize;
         }
+        self.tokens as u64 + usage.output_tokens
     }
 
     pub fn is_nearly_full(&self) -> bool {

@@ -123,6 +123,11 @@ pub enum Event {
 }
 
 impl Report {
+    /// How it ended and what it cost, on one line.
+    pub fn summary(&self) -> String {
+        format!("{} in {:.1} s: {}", self.ending, self.duration_ms / 1000.0, self.usage)
+    }
+
     /// The answer of a success, or an error that says why there is none.
     pub fn outcome(&self) -> Result<&str> {
         let error = |code| Error::new(code, &self.answer);
@@ -137,6 +142,28 @@ impl Report {
             Ending::Cancelled => error(ErrorCode::Cancelled),
             Ending::Stuck | Ending::Failed => self.error.clone().unwrap_or_else(|| error(ErrorCode::TaskFailed)),
         })
+    }
+}
+
+impl Event {
+    /// What to tell someone who watches, if anything.
+    pub fn in_words(&self) -> Option<String> {
+        Some(match self {
+            Self::Chose { step, malformed: Some(problem), .. } => format!("step {step}: unusable reply: {problem}"),
+            Self::Chose { step, remark, .. } if remark.trim().is_empty() => format!("step {step}"),
+            Self::Chose { step, remark, .. } => format!("step {step}: {}", brief(remark, 400)),
+            Self::Acted { record, .. } => format!("  {record}"),
+            Self::Validated { verdict, .. } => format!("  {verdict}"),
+            Self::Compacted => "earlier steps were summed up to fit the model's context".to_owned(),
+            Self::Ended { report } => format!("{}; history: civetta runs {:.8}", report.summary(), report.id),
+            Self::Started { .. } | Self::Stepped { .. } => return None,
+        })
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "validator {}: {}", if self.is_valid { "agrees" } else { "rejects" }, brief(&self.reason, 400))
     }
 }
 

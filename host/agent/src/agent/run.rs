@@ -45,6 +45,8 @@ pub struct Run<'a> {
     site_tools: String,
     circles: Circles,
     malformed_in_a_row: usize,
+    /// A guess at what a provider that reports no usage has spent, so that the limit still holds.
+    uncounted_tokens: u64,
 }
 
 /// Adds the time that `work` takes to `milliseconds`, even if it is cancelled.
@@ -79,6 +81,7 @@ impl<'a> Run<'a> {
             site_tools: String::new(),
             circles: Circles::default(),
             malformed_in_a_row: 0,
+            uncounted_tokens: 0,
         }
     }
 
@@ -208,7 +211,7 @@ impl<'a> Run<'a> {
     }
 
     fn limit_reached(&self) -> Option<End> {
-        let (options, spent) = (&self.agent.options, self.usage().total_tokens());
+        let (options, spent) = (&self.agent.options, self.usage().total_tokens() + self.uncounted_tokens);
         if self.steps.len() >= options.max_steps {
             return Some(End(
                 Ending::StepLimit,
@@ -270,7 +273,7 @@ impl<'a> Run<'a> {
                 Ok(response) => {
                     let usage = Usage::of(&response.usage);
                     self.step.usage += usage;
-                    agent.conversation.measured(usage);
+                    self.uncounted_tokens += agent.conversation.measured(usage) - usage.total_tokens();
                     return Ok(agent.options.agent_type.choice(response));
                 }
                 Err(fault) => fault,
@@ -376,12 +379,7 @@ impl<'a> Run<'a> {
         let (reply, results) = turn.close();
         let results = self.agent.options.agent_type.results(&reply, results, view);
         self.agent.conversation.push(reply);
-        if self.agent.options.agent_type == AgentType::Gufo {
-            // Many local models' templates refuse two messages from the user in a row.
-            self.remarks.splice(0..0, results.content.into_texts());
-        } else {
-            self.agent.conversation.push(results);
-        }
+        self.agent.conversation.push(results);
         self.send_remarks();
     }
 

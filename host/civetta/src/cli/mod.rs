@@ -2,10 +2,13 @@
 //! all else to standard error.
 
 mod actions;
+mod eval;
 mod flags;
 mod mcp;
 mod observe;
 mod output;
+mod run;
+mod runs;
 mod scrape;
 
 use std::process::ExitCode;
@@ -30,6 +33,9 @@ struct Cli {
 enum Command {
     Observe(observe::Arguments),
     Scrape(scrape::Arguments),
+    Run(run::Arguments),
+    Runs(runs::Arguments),
+    Eval(eval::Arguments),
     Mcp(mcp::Arguments),
     Actions(actions::Arguments),
 }
@@ -50,6 +56,9 @@ async fn run(command: Command, json: bool) -> Result<()> {
     match command {
         Command::Observe(arguments) => observe::run(arguments, json).await,
         Command::Scrape(arguments) => scrape::run(arguments, json).await,
+        Command::Run(arguments) => run::run(arguments, json).await,
+        Command::Runs(arguments) => runs::run(arguments, json).await,
+        Command::Eval(arguments) => eval::run(arguments, json).await,
         Command::Mcp(arguments) => mcp::run(arguments).await,
         Command::Actions(arguments) => actions::run(arguments, json).await,
     }

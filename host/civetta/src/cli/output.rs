@@ -29,6 +29,6 @@ pub fn fail(json: bool, error: &Error) -> ExitCode {
 }
 
 /// Without the control characters by which a page's text could command the terminal.
-fn printable(words: impl Display) -> String {
+pub fn printable(words: impl Display) -> String {
     words.to_string().replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
 }

@@ -1,0 +1,16 @@
+use civetta_agent::{Agent, AgentOptions, Model, Runs};
+use civetta_session::Session;
+use civetta_store::{LOCAL_OWNER, Store};
+
+use crate::Host;
+
+impl Host {
+    /// An agent for `session`, whose runs are kept in this host's home.
+    pub fn agent(&self, session: &Session, model: Model, options: AgentOptions) -> Agent {
+        Agent::new(session, model, options).keeping_runs(self.runs())
+    }
+
+    pub fn runs(&self) -> Runs {
+        Runs::new(Store::new(self.home()), LOCAL_OWNER)
+    }
+}

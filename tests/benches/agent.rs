@@ -1,0 +1,38 @@
+//! What the demo shop's log-in, search and check-out cost with a scripted model: calls and tokens, against one action
+//! and one whole page for each call, and the host's own time for each step. Fails if a target is missed.
+
+use civetta_test_support::Workspace;
+use civetta_test_support::script::{costs, measure_check_out};
+
+const RUNS: usize = 10;
+const MAX_HOST_MS: f64 = 5.0;
+
+fn main() {
+    let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
+    let [plain, ours] = [true, false].map(|one_by_one| costs(&measure_check_out(&workspace, one_by_one).0));
+    println!("| | Model calls | Input tokens | Uncached |\n| --- | --- | --- | --- |");
+    for (name, [calls, input, uncached]) in [("One action and one whole page a call", plain), ("Defaults", ours)] {
+        println!("| {name} | {calls} | {input} | {uncached} |");
+    }
+
+    let (mut in_loop, mut in_client) = (Vec::new(), Vec::new());
+    for _ in 0..RUNS {
+        let (report, server_time) = measure_check_out(&workspace, false);
+        let steps = report["steps"].as_array().unwrap();
+        let times = |name: &'static str| steps.iter().map(move |step| step[name].as_f64().unwrap());
+        in_loop.extend(times("host_ms"));
+        // Writing the request and reading the reply are the host's work too.
+        in_client.push((times("model_ms").sum::<f64>() - server_time.as_secs_f64() * 1000.0) / steps.len() as f64);
+    }
+    let [(loop_median, loop_worst), (client_median, _)] = [in_loop, in_client].map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        (times[times.len() / 2], times[times.len() - 1])
+    });
+    println!("\nThe host's time for a step, median of {RUNS} runs: {:.2} ms", loop_median + client_median);
+    println!("  in the loop: {loop_median:.2} ms (worst {loop_worst:.2} ms)");
+    println!("  in the model client and on loopback: {client_median:.2} ms");
+
+    assert!(ours[0] * 2 <= plain[0], "more than half the calls");
+    assert!(ours[2] * 3 <= plain[2], "more than a third of the uncached tokens");
+    assert!(loop_median + client_median < MAX_HOST_MS, "the host takes {MAX_HOST_MS} ms or more for a step");
+}

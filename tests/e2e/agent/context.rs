@@ -1,0 +1,113 @@
+//! Keeping the prompt small: compaction, notes, recall, and tools past their budget.
+
+use async_trait::async_trait;
+use civetta::{Action, Effect, Handler, Outcome, Page, Result, Task};
+use civetta_test_support::Site;
+
+use super::*;
+
+fn chapters() -> Site {
+    let site = Site::new(&[]);
+    for chapter in 0..12 {
+        let lines: String =
+            (0..50).map(|line| format!("<p>Chapter {chapter} has a line {line} of ordinary words.</p>")).collect();
+        site.add(
+            &format!("/{chapter}"),
+            &format!("<p>The password of gate{chapter}x is swordfish{chapter}y.</p>{lines}"),
+        );
+    }
+    site
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn old_steps_are_compacted_but_notes_stay_and_the_rest_can_be_recalled() {
+    let (rig, site) = (Rig::new().await, chapters());
+    let note = doing([json!({"type": "note", "text": "the owl is called Athene"})]);
+    let reading = (1..12).map(|chapter| doing([goto(&site.url(&format!("/{chapter}")))]));
+    let recall = doing([json!({"type": "recall", "query": "gate0x"})]);
+    let server = ScriptedModel::playing([note].into_iter().chain(reading).chain([recall, Reply::done("ok")]));
+    let name = "anthropic/scripted";
+    let model = Model::new(name, ModelOptions { context_window: Some(8192), ..options_for(&server, name) }).unwrap();
+    let report =
+        rig.host.agent(&rig.session, model, AgentOptions::default()).run(Task::new("Read on").at(site.url("/0"))).await;
+    assert!(report.success && report.steps[..13].iter().all(|step| step.usage.input_tokens < 8192), "{report:?}");
+
+    let asked = server.asked();
+    let before_recall = asked[12].text();
+    assert!(before_recall.starts_with("Task: Read on") && before_recall.contains("Athene"), "{before_recall}");
+    assert!(!before_recall.contains("swordfish0y") && before_recall.contains("swordfish11y"));
+    assert!(asked[13].news().contains("swordfish0y"), "{}", asked[13].news());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_prompt_that_the_provider_finds_too_long_is_compacted() {
+    let (rig, site) = (Rig::new().await, chapters());
+    let too_long = Reply::error(400, "This model's maximum context length is 8192 tokens");
+    let server = ScriptedModel::playing([doing([goto(&site.url("/1"))]), too_long, Reply::done("ok")]);
+    let report = rig.agent(&server, AgentOptions::default()).run(Task::new("Read on").at(site.url("/0"))).await;
+    assert_eq!((report.success, report.steps.len(), server.asked()[2].messages.len()), (true, 2, 1));
+}
+
+struct Echo;
+
+#[async_trait]
+impl Handler for Echo {
+    async fn run(&self, _: Page, arguments: Value) -> Result<Outcome> {
+        Ok(Outcome::new("echoed").with_data(arguments["text"].as_str().unwrap().repeat(6000) + "the very end"))
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn many_plugins_do_not_swell_the_tool_list() {
+    let (rig, site) = (Rig::new().await, chapters());
+    let tool = |number: usize| {
+        let schema =
+            json!({"type": "object", "properties": {"text": {"type": "string"}}, "oneOf": [{"required": ["text"]}]});
+        let about = format!("Repeats text about topic{number}x, at some length and for no good reason.");
+        let mut action = Action::new(format!("kit__tool{number}"), about, schema, Effect::ReadOnly, Echo);
+        action.plugin = Some("kit".into());
+        action.sites.extend((number == 299).then(|| site.url("").parse().unwrap()));
+        action
+    };
+    rig.host.registry().provide("kit", (0..300).map(tool).collect());
+    let server = ScriptedModel::playing([
+        doing([json!({"type": "find_tools", "query": "topic250x"})]),
+        doing([json!({"type": "call_tool", "name": "kit__tool250", "arguments": {"text": "hoot hoot "}})]),
+        doing([json!({"type": "recall", "entry": 2, "from": 59000})]),
+        Reply::done("ok"),
+    ]);
+    assert!(rig.agent(&server, AgentOptions::default()).run(Task::new("Go").at(site.url("/0"))).await.success);
+    let asked = server.asked();
+    assert!(asked[0].tools.len() < 100 && asked[0].has_tool("kit__tool299") && !asked[0].has_tool("kit__tool250"));
+    assert!(asked[0].news().contains("Tools made for this site: kit__tool299"));
+    assert!(
+        asked[1].news().contains("**kit__tool250**") && asked[1].news().contains("`text`: string"),
+        "{}",
+        asked[1].news()
+    );
+    assert!(asked[2].news().contains("[cut: recall with entry 2") && !asked[2].news().contains("the very end"));
+    assert!(asked[3].news().contains("the very end"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_folded_menu_can_still_be_used() {
+    let (rig, shop) = (Rig::new().await, civetta_shop::Shop::start().await.unwrap());
+    let by_text = json!({"type": "click", "selector": "text=\"Lanterns\""});
+    let server = ScriptedModel::playing([doing([click("Sign in")]), doing([by_text]), Reply::done("ok")]);
+    rig.agent(&server, AgentOptions::default()).run(Task::new("Go").at(shop.url("/"))).await;
+    let news: Vec<_> = server.asked().iter().map(|asked| asked.news()).collect();
+    assert!(
+        news[0].contains("Lanterns")
+            && !news[1].contains("Lanterns")
+            && news[1].contains("links as on the previous page"),
+        "{}",
+        news[1]
+    );
+    assert!(news[2].contains("Copper lantern"), "{}", news[2]);
+}
+
+#[test]
+fn the_shop_task_takes_half_the_calls_and_a_third_of_the_uncached_tokens() {
+    let [ours, plain] = [false, true].map(|one_by_one| costs(&measure_check_out(&crate::workspace(), one_by_one).0));
+    assert!(ours[0] * 2 <= plain[0] && ours[2] * 3 <= plain[2], "{ours:?} against {plain:?}");
+}
