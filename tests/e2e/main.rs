@@ -1,6 +1,8 @@
 //! End-to-end tests: the real binary, a real browser and real components. One test binary keeps linking cheap.
 
 mod agent;
+mod scrape;
+mod selectors;
 
 use civetta_test_support::Workspace;
 

@@ -211,6 +211,11 @@ impl Tab {
         self.read(|tab| tab.main().url.clone()).unwrap_or_else(|_| blank())
     }
 
+    /// The HTTP status that its latest top document came with.
+    pub fn status(&self) -> Option<u16> {
+        self.read(|tab| tab.status).ok()?
+    }
+
     /// Its top document.
     pub fn document(&self) -> Result<Arc<Document>> {
         self.read(|tab| tab.main().document.clone())

@@ -39,7 +39,7 @@ impl Tab {
                 }
             }
         }
-        for step in &selector.steps {
+        for (index, step) in selector.steps.iter().enumerate() {
             scopes = match step {
                 Step::Nth(index) => nth(scopes, *index),
                 Step::EnterFrame => self.enter_frames(scopes, filter).await,
@@ -47,12 +47,35 @@ impl Tab {
                 Step::Visible(_) | Step::HasText { .. } | Step::Xpath(_) => self.run(step, &scopes).await?,
                 _ => self.run(step, &self.enter_frames(scopes, filter).await).await?,
             };
+            if index == 0 {
+                self.sort_by_frame(&mut scopes).await?;
+            }
         }
         let elements = scopes.into_iter().filter_map(|scope| match scope {
             Scope::Element(element, _) => Some(element),
             Scope::Document(_) => None,
         });
         Ok(elements.collect())
+    }
+
+    /// Frames are known in the order in which they loaded, and `nth=` must not depend on that.
+    async fn sort_by_frame(&self, scopes: &mut [Scope]) -> Result<()> {
+        let framed = scopes.chunk_by(|a, b| Arc::ptr_eq(a.document(), b.document()));
+        if framed.filter(|group| !group[0].document().is_top()).count() < 2 {
+            return Ok(());
+        }
+        let owners = &Selector::parse("iframe, frame, object, embed")?.steps[0];
+        let (mut order, mut pending) = (Vec::new(), vec![self.document()?]);
+        while let Some(document) = pending.pop() {
+            order.push(document.serial());
+            let owners = self.run(owners, &[Scope::Document(document)]).await?;
+            pending.extend(owners.iter().rev().filter_map(|owner| match owner {
+                Scope::Element(_, Some(frame)) => self.frame_document(frame),
+                _ => None,
+            }));
+        }
+        scopes.sort_by_cached_key(|scope| order.iter().position(|serial| *serial == scope.document().serial()));
+        Ok(())
     }
 
     async fn enter_frames(&self, scopes: Vec<Scope>, filter: &dyn FrameFilter) -> Vec<Scope> {

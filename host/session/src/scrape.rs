@@ -27,7 +27,35 @@ pub struct NamedScraper {
     pub scraper: Arc<dyn Scraper>,
 }
 
+impl ScrapeOptions {
+    /// Finds what is wrong with them before any page is loaded.
+    pub fn check(&self) -> Result<()> {
+        self.parsed_selector().and(self.tag_names()).map(drop)
+    }
+
+    fn parsed_selector(&self) -> Result<Option<Selector>> {
+        self.selector.as_deref().map(Selector::parse).transpose()
+    }
+
+    fn tag_names(&self) -> Result<Vec<String>> {
+        let names = self.ignored_tags.iter().map(|tag| tag.trim().trim_matches(['<', '>', '/']).to_lowercase());
+        let checked = names.filter(|name| !name.is_empty()).map(|name| {
+            match name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c)) {
+                true => Ok(name),
+                false => Err(Error::new(ErrorCode::InvalidInput, format!("`{name:.80}` is not the name of a tag"))
+                    .hint("`ignored_tags` takes names such as nav or footer")),
+            }
+        });
+        checked.collect()
+    }
+}
+
 impl Page {
+    /// The HTTP status that the page came with, if it says that something is wrong.
+    pub async fn error_status(&self) -> Result<Option<u16>> {
+        Ok(self.session.context().await?.tab().await?.status().filter(|status| *status >= 400))
+    }
+
     pub async fn scrape(&self, options: &ScrapeOptions) -> Result<Scrape> {
         for NamedScraper { scraper, .. } in self.scrapers_for(options)? {
             let scraped = scraper.scrape(self.nested(Call::default()), options).await;
@@ -60,9 +88,8 @@ impl Page {
     }
 
     async fn scrape_rendered(&self, options: &ScrapeOptions) -> Result<Scrape> {
-        let selector = &options.selector.as_deref().map(Selector::parse).transpose()?;
-        let ignored_tags = options.ignored_tags.iter().map(|tag| tag.trim().to_lowercase()).collect();
-        let request = &CaptureRequest { content: true, ignored_tags };
+        let selector = &options.parsed_selector()?;
+        let request = &CaptureRequest { content: true, ignored_tags: options.tag_names()? };
         let captured = self.read(|tab| async move {
             let Some(selector) = selector else { return tab.capture(request, None, &self.policy).await };
             let roots = tab.locate(selector, None, &self.policy).await?;

@@ -57,6 +57,7 @@ const tagSet = (names) => new Set(names.split(" "));
 const NEVER_DRAWN = tagSet("head script style template noscript title desc metadata defs symbol datalist");
 const OPAQUE = tagSet("input select textarea iframe frame video audio canvas img progress meter embed");
 const FIELDS = tagSet("input select textarea");
+const CELLS = tagSet("td th");
 const PICTURES = tagSet("img svg canvas video");
 const MAY_BE_OPERABLE = tagSet("a button input select textarea summary");
 const MEANINGFUL_INLINE = tagSet("a b strong i em code kbd samp tt s del strike ins sub sup q br math time");
@@ -93,7 +94,11 @@ class Collector {
     const inner = { ...outer, sight, depth: outer.depth + 1 };
     if (sight.rect) inner.inert = element.hasAttribute("inert") || (outer.inert && !element.matches(":modal"));
     const shown = sight.shown || (FIELDS.has(tag) && isTransparentField(sight, outer));
-    const entry = shown ? this.describe(element, tag, sight, inner) : sight.rect ? { tag: "div" } : null;
+    const entry = shown
+      ? this.describe(element, tag, sight, inner)
+      : sight.rect
+        ? { tag: CELLS.has(tag) ? tag : "div" }
+        : null;
     if (entry) this.entries.push(entry);
     const [entriesBefore, wordsBefore] = [this.entries.length, this.words];
     if (shown && element instanceof HTMLLabelElement && entry) this.listLabelled(element, entry, inner);
@@ -102,7 +107,8 @@ class Collector {
     if (!entry) return;
     if (entry.control && this.words === wordsBefore && !entry.label && !this.content)
       entry.control.clue = clueTo(element);
-    if (!shown && this.entries.length === entriesBefore) this.entries.pop();
+    // A cell that is not shown still takes up its column.
+    if (!shown && this.entries.length === entriesBefore && !(CELLS.has(tag) && outer.sight?.shown)) this.entries.pop();
     else this.entries.push(0);
   }
 
@@ -147,7 +153,8 @@ class Collector {
     const error = this.errors.size > 0 && this.errors.has(element);
     const matters = error || tag === "br" || tag === "label" || (this.content && MEANINGFUL_INLINE.has(tag));
     const boxed = PICTURES.has(tag) || OPAQUE.has(tag);
-    if (inline && !control && !role && !matters && !boxed && !frame) return null;
+    const mayNumberLines = this.content && inner.preformatted && /line|gutter/.test(element.classList.value);
+    if (inline && !control && !role && !matters && !boxed && !frame && !mayNumberLines) return null;
 
     /** @type {Entry} */
     const entry = { tag };
@@ -170,6 +177,8 @@ class Collector {
     if (sight.rect && (sight.fixed || role || tag === "dialog") && isOverlay(element, sight, role))
       entry.overlay = true;
     if (tag === "pre" || tag === "xmp" || tag === "listing") entry.preformatted = inner.preformatted = true;
+    else if (this.content && !inline && !inner.preformatted && sight.style.whiteSpace === "pre")
+      entry.preformatted = inner.preformatted = true;
     addStructure(element, entry);
     if (this.content) addAddresses(element, entry);
     return entry;
@@ -317,10 +326,28 @@ function addStructure(element, entry) {
   if (element instanceof HTMLHeadingElement) entry.level = Number(entry.tag[1]);
   else if (entry.role === "heading") entry.level = Math.min(6, Math.max(1, Number(element.ariaLevel) | 0 || 2));
   else if (element instanceof HTMLOListElement) entry.start = element.start;
+  else if (element instanceof HTMLLIElement) entry.start = irregularNumberOf(element);
   else if (element instanceof HTMLTableCellElement) {
     if (element.colSpan !== 1) entry.colspan = element.colSpan;
     if (element.rowSpan !== 1) entry.rowspan = element.rowSpan;
   }
+}
+
+/** @type {WeakMap<Element, number>} */
+const countdowns = new WeakMap();
+
+/**
+ * An item's number, unless it is one more than the last. Items must be asked about in order.
+ * @param {HTMLLIElement} item
+ */
+function irregularNumberOf(item) {
+  const list = item.parentElement;
+  const own = item.hasAttribute("value") ? item.value : undefined;
+  if (!(list instanceof HTMLOListElement && list.reversed)) return own;
+  const previous = item.previousElementSibling && countdowns.get(item.previousElementSibling);
+  const number = own ?? (previous ? previous - 1 : list.hasAttribute("start") ? list.start : list.childElementCount);
+  countdowns.set(item, number);
+  return number;
 }
 
 /**
@@ -330,7 +357,7 @@ function addStructure(element, entry) {
 function addAddresses(element, entry) {
   if (element instanceof HTMLAnchorElement) entry.href = element.href.toWellFormed() || undefined;
   else if (element instanceof HTMLImageElement) entry.src = imageAddress(element);
-  if (entry.display !== "inline" || entry.tag === "code") {
+  if (entry.display !== "inline" || entry.tag === "code" || entry.tag === "span") {
     const hints = `${element.getAttribute("id") ?? ""} ${element.getAttribute("class") ?? ""}`;
     if (hints.length > 1) entry.hints = hints.toWellFormed();
   }
@@ -343,8 +370,10 @@ function addAddresses(element, entry) {
 export function collect(request) {
   const collector = new Collector(request);
   const root = document.documentElement;
-  for (const element of request.roots?.map(elementOf) ?? (root ? [root] : [])) {
+  const roots = new Set(request.roots?.map(elementOf) ?? (root ? [root] : []));
+  for (const element of roots) {
     const parent = parentOf(element);
+    if (lineageOf(parent).some((outer) => roots.has(outer))) continue;
     const sight = parent && sightOf(parent);
     const preformatted = parent?.closest("pre") != null;
     const outer = { sight, operable: false, pointer: false, delegates: false, inert: false, preformatted, depth: 0 };

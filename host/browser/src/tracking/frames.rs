@@ -25,6 +25,8 @@ pub(crate) struct TabState {
     pub announced: bool,
     pub has_shown_a_page: bool,
     pub crashed: bool,
+    /// The HTTP status that its latest top document came with.
+    pub status: Option<u16>,
 }
 
 pub(crate) struct Frame {
@@ -75,6 +77,7 @@ impl TabState {
             announced: false,
             has_shown_a_page: false,
             crashed: false,
+            status: None,
         }
     }
 

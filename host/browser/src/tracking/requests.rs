@@ -218,8 +218,13 @@ impl State {
         if let Some(entry) = self.logged(&event.request_id) {
             entry.status = Some(status);
         }
-        if status >= 400 && event.kind == "Document" && event.frame_id == tab {
-            self.report(Happening::Status(status));
+        if event.kind == "Document" && event.frame_id == tab {
+            if let Some(tab) = self.tab_mut(tab) {
+                tab.status = Some(status);
+            }
+            if status >= 400 {
+                self.report(Happening::Status(status));
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 //! all else to standard error.
 
 mod actions;
+mod batch;
 mod eval;
 mod flags;
 mod mcp;

@@ -44,11 +44,15 @@ pub(super) fn is_block(page: &Page, index: usize, element: &Element) -> bool {
     }
     let is_prose =
         |inner: &Element| inner.href.is_some() || inner.src.is_some() || matches!(&*inner.tag, "p" | "li" | "table");
-    let is_indented = |text: &str| text.lines().skip(1).any(|line| line.starts_with([' ', '\t']) && line.trim() != "");
+    let is_indented = || {
+        let pieces =
+            sample(page, index).map(|content| if let Content::Text(text) = content { text.as_str() } else { "" });
+        pieces.collect::<String>().lines().skip(1).any(|line| line.starts_with([' ', '\t']) && line.trim() != "")
+    };
     element.tag == "code"
         || (element.level.is_none()
             && !sample(page, index).any(|content| matches!(content, Content::Element(inner) if is_prose(inner)))
-            && sample(page, index).any(|content| matches!(content, Content::Text(text) if is_indented(text))))
+            && is_indented())
 }
 
 /// Line numbers that a highlighter put beside the code.
