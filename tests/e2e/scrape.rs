@@ -158,6 +158,17 @@ fn a_bad_url_does_not_end_a_batch() {
 }
 
 #[test]
+fn a_download_is_not_taken_for_the_page_before_it() {
+    let site = page("First");
+    site.add_raw("/file", &[("content-disposition", "attachment; filename=a.bin")], b"data");
+    let urls = [site.url("/"), site.url("/file"), site.url("/gone")];
+    let run = workspace().run(["scrape", "-j", "1", "--allow-error-status", &urls[0], &urls[1], &urls[2]]);
+    let lines = records(&run.stdout);
+    assert!(lines[1]["error"]["message"].as_str().unwrap().contains("is a download"), "{}", lines[1]);
+    assert!(lines[2]["markdown"].as_str().unwrap().contains("not found"), "{}", lines[2]);
+}
+
+#[test]
 fn pages_from_a_list_load_side_by_side() {
     // No page is served until all three have been asked for.
     let everyone = Arc::new(Barrier::new(3));

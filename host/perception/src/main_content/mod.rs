@@ -45,6 +45,9 @@ pub(crate) fn main_content(page: &Page) -> Selection {
     let all = measure(page, &omitted);
     let mut range = landmark(page, &all).map_or(0..page.nodes.len(), |main| main..page.nodes[main].end);
     let title = title(page, &range, &all);
+    if let Some(story) = title.and_then(|title| story(page, &range, title, &all)) {
+        range = story..page.nodes[story].end;
+    }
     omit_furniture(page, &range, title, &all, &mut omitted);
 
     let kept = measure(page, &omitted);
@@ -93,6 +96,15 @@ fn title(page: &Page, region: &Range<usize>, amounts: &[Amount]) -> Option<usize
     let (named, others): (Vec<_>, Vec<_>) = headings.partition(|&heading| in_title(heading));
     let longest = named.into_iter().rev().max_by_key(|&heading| amounts[heading].text);
     longest.into_iter().chain(others).find(|&heading| amounts[heading].linked == 0 || amounts[heading].text > 24)
+}
+
+/// The `article` that has the title and a fair part of the prose, unless it is one of a series, as in a thread.
+fn story(page: &Page, region: &Range<usize>, title: usize, amounts: &[Amount]) -> Option<usize> {
+    let is_article = |index: &usize| page.element(*index).is_some_and(|element| element.tag == "article");
+    let story = page.ancestors(title).take_while(|outer| region.contains(outer)).find(is_article)?;
+    let is_alone = page.children(page.nodes[story].parent?).filter(is_article).count() == 1;
+    let fair_part = total(page, region, amounts, |amount| amount.prose) / 4;
+    (is_alone && amounts[story].prose >= fair_part.max(ARTICLE_BYTES)).then_some(story)
 }
 
 /// The element with the most prose and the least else, if it is most of the region.

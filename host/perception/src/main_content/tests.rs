@@ -19,6 +19,12 @@ fn an_article_loses_what_stands_around_it() {
 }
 
 #[test]
+fn a_short_story_is_told_from_the_teasers_beside_it() {
+    assert_eq!(kept("<div><article><h1>Title</>¶¶</><div>Teaser¶¶¶</></>"), "Title");
+    assert_eq!(kept("<div><article><h1>Question</>¶¶</><article>Answer¶¶¶</></>"), "Question Answer");
+}
+
+#[test]
 fn content_with_a_misleading_name_is_kept() {
     let page = "<article>¶¶¶<section hints=cookie-policy><h2 hints=cookie>Cookies</>¶</><aside hints=note>Mind</>\
         <table><tr><th hints=share>Share</></></><blockquote><footer>Author</></>\
