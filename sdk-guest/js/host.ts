@@ -84,7 +84,13 @@ export const state = {
   keys: (): string[] => checked(rawState).keys(),
 };
 
-export const files = checked(rawFiles);
+const { read, entries, write, remove } = checked(rawFiles);
+export const files = {
+  ...{ read, write, remove },
+  entries: (folder: string, path = "") =>
+    entries(folder, path).map((entry) => ({ ...entry, size: Number(entry.size) })),
+};
+
 export const config = checked(rawConfig);
 export const secrets = checked(rawSecrets);
 export const model = checked(rawModel);

@@ -1,6 +1,6 @@
 use civetta_agent::{Agent, AgentOptions, Model, Runs};
 use civetta_session::Session;
-use civetta_store::{LOCAL_OWNER, Store};
+use civetta_store::LOCAL_OWNER;
 
 use crate::Host;
 
@@ -11,6 +11,6 @@ impl Host {
     }
 
     pub fn runs(&self) -> Runs {
-        Runs::new(Store::new(self.home()), LOCAL_OWNER)
+        Runs::new(self.store().clone(), LOCAL_OWNER)
     }
 }

@@ -1,7 +1,12 @@
 use std::sync::Arc;
 
+use civetta_agent::Model;
 use civetta_core::{Home, Result};
+use civetta_plugins::{PluginOptions, Plugins};
 use civetta_session::{BrowserOptions, Registry, Session, SessionOptions, SharedBrowser};
+use civetta_store::Store;
+
+use crate::plugin_model::PluginModel;
 
 #[derive(Clone)]
 pub struct HostOptions {
@@ -17,6 +22,9 @@ pub struct Host {
     options: Arc<HostOptions>,
     registry: Registry,
     browser: SharedBrowser,
+    store: Store,
+    plugins: Plugins,
+    plugin_model: Arc<PluginModel>,
 }
 
 impl HostOptions {
@@ -29,7 +37,12 @@ impl Host {
     /// The browser starts when a session first needs it.
     pub async fn start(options: HostOptions) -> Result<Self> {
         let browser = SharedBrowser::new(options.browser.clone());
-        Ok(Self { options: Arc::new(options), registry: Registry::with_built_in_actions(), browser })
+        let (registry, store) = (Registry::with_built_in_actions(), Store::new(&options.home));
+        let mut plugin_options = PluginOptions::new(&options.home, &store);
+        let plugin_model = Arc::new(PluginModel::default());
+        plugin_options.model = Some(plugin_model.clone());
+        let plugins = Plugins::start(plugin_options, &registry).await;
+        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, plugin_model })
     }
 
     pub fn options(&self) -> &HostOptions {
@@ -46,6 +59,19 @@ impl Host {
 
     pub fn browser(&self) -> &SharedBrowser {
         &self.browser
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn plugins(&self) -> &Plugins {
+        &self.plugins
+    }
+
+    /// Sets the model for the plugins that have a budget. Until then it is the one that the environment names.
+    pub fn lend_model(&self, model: &Model) {
+        *self.plugin_model.0.lock() = Some(model.clone());
     }
 
     pub fn session(&self) -> Session {

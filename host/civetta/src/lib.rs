@@ -3,8 +3,10 @@
 mod agents;
 mod host;
 pub mod mcp;
+mod plugin_model;
 
 pub use civetta_agent::*;
 pub use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};
+pub use civetta_plugins as plugins;
 pub use civetta_session::*;
 pub use host::{Host, HostOptions};

@@ -1,5 +1,6 @@
 mod cli;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
+    civetta::plugins::serve_as_compiler();
     cli::main()
 }

@@ -19,6 +19,8 @@ pub struct Proposal {
     pub signer_is_trusted: bool,
     /// The installed version was signed, and this one is not signed by the same key.
     pub signer_changed: bool,
+    /// The source of the installed version, if this one comes from another and nothing shows that it has the same author.
+    pub source_was: Option<String>,
     /// What the operator has not agreed to yet.
     pub asks: Rights,
     /// The whole grant afterwards.
@@ -112,7 +114,12 @@ impl Plugins {
                 }
             }
         };
+        // Anyone can give a plugin any name, so a stranger has to ask even for what the name already has.
+        let stranger = installed.as_ref().map(|old| &old.release).filter(|old| !release.descends_from(old));
+        let asks =
+            if stranger.is_some() { grant.allowed.filter(|right| !Rights::default().covers(right)) } else { asks };
         Ok(Proposal {
+            source_was: stranger.map(|old| old.source.clone()),
             replaces: installed.as_ref().map(|old| old.release.manifest.version.clone()),
             signer_is_trusted: release.signer.is_some_and(|key| policy.trusts(&key, &keys)),
             signer_changed: installed

@@ -22,6 +22,7 @@ pub mod providers;
 mod record;
 mod rights;
 mod runtime;
+mod scraper;
 mod services;
 mod signing;
 mod source;

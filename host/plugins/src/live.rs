@@ -102,6 +102,7 @@ impl Plugins {
                 (&old.release, &old.authority, &old.settings) == (&plugin.release, &plugin.authority, &plugin.settings)
             };
             let kept = before.remove(plugin.name()).filter(is_same).unwrap_or_else(|| {
+                self.0.registry.provide_scrapers(plugin.name(), plugin.scrapers());
                 self.0.registry.provide(plugin.name(), plugin.actions());
                 plugin.clone()
             });

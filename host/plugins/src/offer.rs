@@ -154,6 +154,10 @@ fn tidy(value: &mut Value) -> Result<(), String> {
 }
 
 impl UrlPattern {
+    pub fn site(&self) -> &SitePattern {
+        &self.site
+    }
+
     pub fn matches(&self, url: &Url) -> bool {
         self.site.matches(url)
             && wildmatch::WildMatchPattern::<'*', '\0'>::new(&self.path)

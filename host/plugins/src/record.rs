@@ -7,7 +7,7 @@ use civetta_core::{Error, ErrorCode, Result, closest};
 use civetta_store::{LOCAL_OWNER, Store, failed};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Grant, Manifest, Offer, PublicKey};
+use crate::{Digest, Grant, Manifest, Offer, PublicKey, Source};
 
 /// One version of a plugin, compiled and described.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,21 @@ pub(crate) struct Record {
     /// Of the row that this was read from; 0 for a new plugin.
     #[serde(skip)]
     pub revision: i64,
+}
+
+impl Release {
+    /// Whether it is the same code, has the same signer, or comes from the same path, web folder or repository.
+    pub(crate) fn descends_from(&self, old: &Self) -> bool {
+        let home = |source: &str| match source.parse() {
+            // Many authors may share a site, each under a path of their own.
+            Ok(Source::Url(url)) => url.join(".").unwrap_or(url).into(),
+            Ok(Source::Oci(reference)) => format!("{}/{}", reference.registry(), reference.repository()),
+            _ => source.to_owned(),
+        };
+        self.digest == old.digest
+            || self.signer.is_some() && self.signer == old.signer
+            || home(&self.source) == home(&old.source)
+    }
 }
 
 impl Record {

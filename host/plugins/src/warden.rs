@@ -41,6 +41,8 @@ struct State {
     acted_on: BTreeSet<String>,
     /// That operation has touched a document that the plugin may not read.
     blind: bool,
+    /// The uses that it has logged: one operation asks about the same document several times.
+    logged: BTreeSet<(Kind, String)>,
     secrets: Vec<String>,
     /// By operation, target and refusal: the first time, and how often.
     unwritten: HashMap<(String, String, Option<String>), (Timestamp, i64)>,
@@ -63,6 +65,7 @@ impl Warden {
         let mut state = self.state.lock();
         (state.operation, state.blind) = (operation, false);
         state.acted_on.clear();
+        state.logged.clear();
     }
 
     /// Whether the operation's errors, which quote the page, may be shown to the guest. If so, it has seen that page.
@@ -153,8 +156,13 @@ impl Warden {
     fn record(&self, kind: Kind, url: &Url, verdict: Result<()>) -> Result<()> {
         let operation = format!("page.{} ({kind})", self.state.lock().operation);
         let target = if kind == Kind::Navigate { loggable(url) } else { origin_of(url) };
+        let key = (kind, target.clone());
+        if verdict.is_ok() && self.state.lock().logged.contains(&key) {
+            return Ok(());
+        }
         verdict
             .and_then(|()| self.used(&operation, &target))
+            .inspect(|()| _ = self.state.lock().logged.insert(key))
             .inspect_err(|error| self.refused(&operation, &target, error))
     }
 

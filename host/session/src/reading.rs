@@ -70,6 +70,11 @@ impl Page {
         .await
     }
 
+    /// The names and values of the cookies that the browser would send to `url`. No guard is asked.
+    pub async fn cookies_for(&self, url: &url::Url) -> Result<Vec<(String, String)>> {
+        self.session.context().await?.tab().await?.cookies_for(url).await
+    }
+
     /// Captures the page, and brings the session's IDs up to date with it.
     pub(crate) async fn view(&self) -> Result<View> {
         let captured =

@@ -6,8 +6,11 @@ use crate::words::{Meaning, meaning, speaks_of_cookies};
 
 const BUTTONS: &str = "button, a, input[type=button], input[type=submit], [role=button]";
 const SWITCHES: &str = "input[type=checkbox], [role=switch], [role=checkbox]";
+const SURE_MARKS: &[&str] = &["cookie", "onetrust", "didomi"];
+/// These also mark other requests for consent, such as an OAuth screen.
+const LIKELY_MARKS: &[&str] = &["dialog", "consent", "gdpr", "cmp"];
 const FARTHEST_ANCESTOR: usize = 8;
-/// Something that nothing marks as a banner has to be this short to pass for one.
+/// With only one sign of being a banner, its marks or its words, something has to be this short to pass for one.
 const LONGEST_UNMARKED: usize = 1200;
 
 pub struct Banner {
@@ -62,9 +65,11 @@ impl Banner {
             let prose =
                 controls.iter().fold(container.text.clone(), |text, control| text.replacen(&control.text, "", 1));
             let buttons = meaningful(controls);
-            let is_short_choice =
-                buttons.len() > 1 && prose.len() < LONGEST_UNMARKED && prose.to_lowercase().contains("cookies");
-            if is_short_choice || is_marked(&container) && speaks_of_cookies(&prose) {
+            let is_short_choice = buttons.len() > 1 && prose.len() < LONGEST_UNMARKED;
+            let is_sure = is_marked(&container, SURE_MARKS);
+            if is_short_choice && (is_sure || prose.to_lowercase().contains("cookies"))
+                || (is_sure || is_marked(&container, LIKELY_MARKS)) && speaks_of_cookies(&prose)
+            {
                 return Ok(Some(Self { container, buttons }));
             }
             inner = container;
@@ -78,11 +83,8 @@ fn meaningful(controls: Vec<Element>) -> Vec<(Meaning, Element)> {
     usable.filter_map(|control| Some((meaning(&control)?, control))).collect()
 }
 
-fn is_marked(container: &Element) -> bool {
-    let marks = ["id", "class", "aria-label"]
-        .map(|name| container.attribute(name).unwrap_or_default().to_lowercase())
-        .join(" ");
-    matches!(container.role.as_str(), "dialog" | "alertdialog")
-        || container.tag != "body"
-            && ["cookie", "consent", "gdpr", "cmp", "onetrust", "didomi"].iter().any(|mark| marks.contains(mark))
+fn is_marked(container: &Element, marks: &[&str]) -> bool {
+    let own = ["id", "class", "aria-label", "role"].map(|name| container.attribute(name).unwrap_or_default());
+    let own = format!("{} {}", container.tag, own.join(" ")).to_lowercase();
+    container.tag != "body" && marks.iter().any(|mark| own.contains(mark))
 }

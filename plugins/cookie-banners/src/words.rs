@@ -16,7 +16,7 @@ const PHRASES: [(Meaning, &str); 4] = [
         Meaning::Refuse,
         "reject|decline|refuse|deny|disagree|do not accept|don't accept|do not consent|do not agree|without accepting|\
          only necessary|necessary only|necessary cookies only|only essential|essential only|essential cookies only|\
-         only required|required only|accept necessary|accept essential|use necessary|ablehnen|nur notwendige|\
+         only required|required only|accept necessary|accept essential|use necessary|ablehnen|lehne ab|nur notwendige|\
          nur essenzielle|nur erforderliche|refuser|sans accepter|rechazar|solo necesarias|rifiuta|solo necessari|\
          senza accettare|rejeitar|recusar|weigeren|afwijzen|alleen noodzakelijke|odrzuć|avvisa|afvis|hylkää",
     ),
@@ -27,7 +27,7 @@ const PHRASES: [(Meaning, &str); 4] = [
     ),
     (
         Meaning::Settings,
-        "settings|preferences|manage|customise|customize|options|let me choose|einstellungen|anpassen|paramétrer|\
+        "settings|preferences|manage|customise|customize|options|let me choose|einstellungen|anpassen|wählen|paramétrer|\
          personnaliser|configurar|personalizza|instellingen|ustawienia",
     ),
     (
@@ -52,7 +52,5 @@ pub fn meaning(button: &Element) -> Option<Meaning> {
 
 pub fn speaks_of_cookies(text: &str) -> bool {
     let text = text.to_lowercase();
-    ["cookie", "personal data", "tracking", "traceurs", "ciasteczk", "eväste", "your consent"]
-        .iter()
-        .any(|word| text.contains(word))
+    ["cookie", "personal data", "tracking", "traceurs", "ciasteczk", "eväste"].iter().any(|word| text.contains(word))
 }

@@ -8,6 +8,7 @@ mod flags;
 mod mcp;
 mod observe;
 mod output;
+mod plugin;
 mod run;
 mod runs;
 mod scrape;
@@ -39,12 +40,18 @@ enum Command {
     Eval(eval::Arguments),
     Mcp(mcp::Arguments),
     Actions(actions::Arguments),
+    Plugin(plugin::Arguments),
 }
 
 pub fn main() -> anyhow::Result<ExitCode> {
     let Cli { command, json } = Cli::parse();
-    if let Ok(filter) = EnvFilter::try_from_env("CIVETTA_LOG") {
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false);
+    match EnvFilter::try_from_env("CIVETTA_LOG") {
+        Ok(filter) => log.with_env_filter(filter).init(),
+        // What plugins say, and why one does not run, is for the operator.
+        Err(_) => {
+            log.with_env_filter("civetta_plugins=info").without_time().with_level(false).with_target(false).init()
+        }
     }
     let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
     let result = runtime.block_on(run(command, json));
@@ -62,5 +69,6 @@ async fn run(command: Command, json: bool) -> Result<()> {
         Command::Eval(arguments) => eval::run(arguments, json).await,
         Command::Mcp(arguments) => mcp::run(arguments).await,
         Command::Actions(arguments) => actions::run(arguments, json).await,
+        Command::Plugin(arguments) => plugin::run(arguments, json).await,
     }
 }

@@ -1,6 +1,7 @@
 //! The host as a Model Context Protocol server, for one client, over any transport.
 
 mod paging;
+mod progress;
 mod sessions;
 mod tools;
 
@@ -62,6 +63,7 @@ impl ServerHandler for McpServer {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut notes = Vec::new();
         let calling = self.call(&request.name, request.arguments.unwrap_or_default(), &mut notes);
+        let calling = progress::reporting(&context, Box::pin(calling));
         let cancelled = || Err(Error::new(ErrorCode::Cancelled, "the client cancelled the call"));
         let result = context.ct.run_until_cancelled(calling).await.unwrap_or_else(cancelled);
         let notes = notes.into_iter().map(ContentBlock::text);

@@ -19,6 +19,7 @@ const LONGEST_PATH: usize = 1024;
 const MOST_ENTRIES: usize = 100_000;
 /// What each file and each folder above it counts for besides its content.
 const BLOCK: usize = 4096;
+const FORGET: &str = "DELETE FROM plugin_files WHERE owner = $1 AND plugin = $2 AND path = $3";
 
 /// A path inside a folder that the plugin has the right to.
 #[derive(Clone)]
@@ -44,7 +45,7 @@ impl files::Host for Call {
         let plugin = &self.plugin;
         let written = async {
             let place = Place::new(plugin, Kind::WriteFiles, &folder, &path)?;
-            let full = place.root.join(&place.path).display().to_string();
+            let full = place.full();
             reserve(plugin, &full, content.len() + BLOCK * place.path.components().count()).await?;
             place.with(move |root, path| write(root, path, &content)).await.map(|()| full)
         };
@@ -54,7 +55,13 @@ impl files::Host for Call {
 
     async fn remove(&mut self, folder: String, path: String) -> Reply<()> {
         let plugin = &self.plugin;
-        let removed = async { Place::new(plugin, Kind::WriteFiles, &folder, &path)?.with(remove).await }.await;
+        let removed = async {
+            let place = Place::new(plugin, Kind::WriteFiles, &folder, &path)?;
+            let forget = sqlx::query(FORGET).bind(LOCAL_OWNER).bind(plugin.name()).bind(place.full());
+            place.with(remove).await?;
+            forget.execute(plugin.services.store().pool().await?).await.map(drop).map_err(failed)
+        };
+        let removed = removed.await;
         self.answer("files.remove", &format!("{folder}/{path}"), removed)
     }
 }
@@ -75,6 +82,10 @@ impl Place {
             None => home.folder(Path::new("plugins/files").join(plugin.name()).join(folder))?,
         };
         Ok(Self { root, path: Path::new(path).components().collect() })
+    }
+
+    fn full(&self) -> String {
+        self.root.join(&self.path).display().to_string()
     }
 
     async fn with<T: Send + 'static>(
@@ -148,7 +159,10 @@ fn entries(root: &Dir, path: &Path) -> io::Result<Vec<Entry>> {
 
 fn write(root: &Dir, path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = Path::new(".").join(path.parent().ok_or(io::ErrorKind::IsADirectory)?);
-    root.create_dir_all(&folder)?;
+    match root.open_dir(&folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => root.create_dir_all(&folder)?,
+        opened => drop(opened?),
+    }
     let draft = folder.join(format!(".{:x}.draft", rand::random::<u64>()));
     let replace = || {
         let mut file = root.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
@@ -183,8 +197,7 @@ async fn reserve(plugin: &Plugin, path: &str, size: usize) -> Result<()> {
         let others = others.bind(LOCAL_OWNER).bind(plugin.name()).bind(path);
         let others: Vec<String> = others.fetch_all(&mut *transaction).await.map_err(failed)?;
         for gone in others.iter().filter(|other| !Path::new(other).exists()) {
-            let delete = statement("DELETE FROM plugin_files WHERE owner = $1 AND plugin = $2 AND path = $3");
-            delete.bind(gone).execute(&mut *transaction).await.map_err(failed)?;
+            statement(FORGET).bind(gone).execute(&mut *transaction).await.map_err(failed)?;
         }
         check_storage(plugin, &mut transaction).await?;
     }

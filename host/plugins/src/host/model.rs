@@ -38,7 +38,7 @@ impl Call {
         self.warden.announce("model.ask", &format!("up to {reserved} tokens")).await?;
         // A request that fails, or that the provider does not count, may have been paid for all the same.
         self.tokens_used = spent + reserved;
-        let answer = model.ask(instructions, &self.warden.scrub(prompt), max_tokens).await?;
+        let answer = model.ask(&self.warden.scrub(instructions), &self.warden.scrub(prompt), max_tokens).await?;
         if answer.tokens > 0 {
             self.tokens_used = spent + answer.tokens;
         }

@@ -72,8 +72,9 @@ impl page::Host for Call {
 
     async fn markdown(&mut self, selector: Option<String>, links: bool, images: bool) -> Reply<String> {
         let page = self.lend("markdown")?;
+        let scraper = Some("builtin".to_owned());
         let options =
-            ScrapeOptions { selector, scrape_links: links, scrape_images: images, ..ScrapeOptions::default() };
+            ScrapeOptions { scraper, selector, scrape_links: links, scrape_images: images, ..ScrapeOptions::default() };
         let scrape = page.scrape(&options).await;
         Ok(self.settle(&page, scrape)?.markdown)
     }
@@ -154,7 +155,10 @@ impl page::Host for Call {
 
     async fn cookies(&mut self) -> Reply<Vec<Cookie>> {
         let page = self.lend("cookies")?;
-        self.settle(&page, self.warden.touch(Kind::Cookies, &page.url()).map(|()| Vec::new()))
+        let url = page.url();
+        self.settle(&page, self.warden.touch(Kind::Cookies, &url))?;
+        let cookies = page.cookies_for(&url).await;
+        Ok(self.settle(&page, cookies)?.into_iter().map(|(name, value)| Cookie { name, value }).collect())
     }
 
     async fn upload(&mut self, target: Target, file: String) -> Reply<()> {

@@ -79,7 +79,7 @@ pub(super) async fn compile(component: &[u8], output: File, policy: &Policy) -> 
     let said = one_line(&String::from_utf8_lossy(&ended.stderr), 500);
     match ended.status.code() {
         Some(0) => Ok(()),
-        Some(INVALID_COMPONENT) if !said.contains("memory") => {
+        Some(INVALID_COMPONENT) if !["out of memory", "allocate memory"].iter().any(|words| said.contains(words)) => {
             Err(invalid(format!("the component does not compile: {said}")))
         }
         _ => {

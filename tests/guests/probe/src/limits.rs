@@ -81,5 +81,6 @@ fn pester(Amount { amount }: Amount) -> Result<String> {
 #[tool]
 fn count() -> Result<u32> {
     static CALLS: AtomicU32 = AtomicU32::new(0);
+    log::progress(1, Some(1), "counted");
     Ok(CALLS.fetch_add(1, Ordering::Relaxed) + 1)
 }

@@ -1,4 +1,4 @@
-use civetta_sdk::bindings::civetta::plugin::page::{Target, click};
+use civetta_sdk::bindings::civetta::plugin::page::{Target, click, fill};
 use civetta_sdk::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,6 +37,7 @@ fn take(page: &Page, step: &str) -> Result<String> {
         "try" => return Ok(take(page, object).unwrap_or_else(|error| error.message)),
         "click" => page.locate(object).click(),
         "click_id" => click(&Target::Id(object.into())).map_err(|error| Error::new(error.message)),
+        "fill_id" => fill(&Target::Id(object.into()), "typed").map_err(|error| Error::new(error.message)),
         "fill" => page.locate(object).fill("typed"),
         "press" => page.press_key(object),
         "upload" => page.locate("input[type=file]").upload(object),

@@ -98,6 +98,7 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
     let options = AgentOptions { validate: options.validate && suite.pages_show_success(), ..options };
     let mut results = Results { model: model.name().to_owned(), ..Results::default() };
     let running = browser.with_host(async |host| {
+        host.lend_model(&model);
         for (round, index) in (1..=rounds).flat_map(|round| chosen.iter().map(move |index| (round, *index))) {
             let session = host.session();
             let mut agent = host.agent(&session, model.clone(), options.clone());

@@ -45,6 +45,7 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
     let (response_format, model) = (response_format(format.as_deref())?, flags.model.model()?);
     let cancellation = interruption();
     let running = browser.with_host(async |host| {
+        host.lend_model(&model);
         let mut agent = host.agent(&host.session(), model, AgentOptions { approve, ..flags.options() });
         if interactive || std::io::stdin().is_terminal() {
             agent = agent.with_person(Arc::new(Terminal));

@@ -1,0 +1,41 @@
+use super::*;
+
+const PAGE: &str = r#"<!doctype html><base href="/shop/">
+<meta property="og:title" content="Nest box"><meta property="og:image" content="a.png"><meta property="og:image" content="b.png">
+<meta name="twitter:card" content="summary"><meta name="viewport" content="width=device-width">
+<script type="application/ld+json">{"@type": "Organization", "name": "Owls &amp;
+Co"}</script>
+<script type="application/ld+json">{broken</script>
+<div itemscope itemtype="https://schema.org/Product" itemref="maker">
+  <h1 itemprop="name">Nest <b>box</b></h1><img itemprop="image" src="box.png" alt="">
+  <p itemprop="offers" itemscope><span itemprop="price" content="19.50">€19,50</span>
+    <time itemprop="validFrom" datetime="2026-01-02">Friday</time></p>
+</div>
+<p id="maker" itemprop="brand">Athena</p>
+<script>
+  const late = Object.assign(document.createElement("script"), {type: "application/ld+json", text: '[{"@type": "Event"}]'});
+  document.body.append(late);
+</script>"#;
+
+#[test]
+fn reads_all_three_forms_from_the_rendered_page() {
+    let site = Site::new(&[("/", PAGE)]);
+    let (workspace, mut host) = host_with("structured-data");
+    host.goto(&site.url("/"));
+    let found = call_for_json(&mut host, "structured-data__read", json!({}));
+    assert_eq!(found["json_ld"], json!([{"@type": "Organization", "name": "Owls &amp; Co"}, {"@type": "Event"}]));
+    assert_has(found["problems"][0].as_str().unwrap(), &["block 2 is not JSON"]);
+    assert_eq!(
+        found["opengraph"],
+        json!({"og:title": "Nest box", "og:image": ["a.png", "b.png"], "twitter:card": "summary"})
+    );
+    let product = json!({
+        "@type": "https://schema.org/Product", "name": "Nest box", "image": site.url("/shop/box.png"),
+        "offers": {"price": "19.50", "validFrom": "2026-01-02"}, "brand": "Athena",
+    });
+    assert_eq!(found["microdata"], json!([product]));
+
+    let scraped = workspace.run(["scrape", &site.url("/"), "--scraper", "structured-data__all"]).success();
+    assert_eq!(scraped.trim(), format!("```json\n{found:#}\n```"));
+    assert_has(&host.call("scrape", json!({})).unwrap(), &["# Nest **box**"]);
+}

@@ -1,0 +1,77 @@
+use super::*;
+
+fn export(host: &mut Mcp, arguments: Value) -> Value {
+    call_for_json(host, "table-export__export_table", arguments)
+}
+
+fn table(rows: impl IntoIterator<Item = u32>) -> String {
+    let rows: String = rows.into_iter().map(|row| format!("<tr><td>{row}<td><a href='/owl'>Owl {row}</a>")).collect();
+    format!("<table id=owls><thead><tr><th>Ring<th>Name</thead><tbody>{rows}</tbody></table>")
+}
+
+fn rings(exported: &Value) -> Vec<u32> {
+    exported["rows"].as_array().unwrap().iter().map(|row| row["Ring"].as_str().unwrap().parse().unwrap()).collect()
+}
+
+#[test]
+fn exports_all_of_a_datatable_from_wherever_it_stands() {
+    let script = "<script src=/js/dataTables.js></script><script>new DataTable('#owls', {displayStart: 20})</script>";
+    let site = Site::new(&[("/", &format!("<!doctype html><h1>Owls</h1>{}{script}", table(1..=57)))]);
+    serve_package(&site, "datatables.net@3.1.6", &["js/dataTables.js"]);
+    let (_workspace, mut host) = host_with("table-export");
+    host.goto(&site.url("/"));
+    let exported = export(&mut host, json!({"format": "json"}));
+    assert_eq!(rings(&exported), Vec::from_iter(1..=57));
+    assert_eq!(
+        [&exported["pages"], &exported["count_checked"], &exported["complete"]],
+        [&json!(6), &json!(true), &json!(true)]
+    );
+}
+
+#[test]
+fn follows_links_and_fails_when_rows_or_pages_are_missing() {
+    let page = |rows, words: &str, next: &str| format!("<main>{}<p>{words}</p>{next}</main>", table(rows));
+    let site = Site::new(&[
+        ("/1", &page(1..=3, "Showing 1 to 3 of 5", "<a rel=next href='/2?delay=300'>»</a>")),
+        ("/2", &page(4..=5, "Showing 4 to 5 of 5", "")),
+        ("/short", &page(1..=3, "Showing 1 to 3 of 9", "<a href=/2>Next</a>")),
+        ("/stranded", &page(1..=3, "Page 1 of 2", "<a id=on href=/2>Onwards</a>")),
+    ]);
+    let (_workspace, mut host) = host_with("table-export");
+    let mut at = |path: &str, arguments: Value| {
+        host.goto(&site.url(path));
+        call(&mut host, "table-export__export_table", arguments)
+    };
+    assert_has(&at("/1", json!({})).unwrap(), &[r#""row_count":5,"count_checked":true"#, r#"5,\"Owl 5\""#]);
+    assert_has(&at("/1", json!({"max_pages": 1})).unwrap(), &[r#""row_count":3"#, r#""complete":false"#]);
+    assert_has(&at("/1", json!({"expected_rows": 6})).unwrap_err(), &["read 5 rows on 2 pages"]);
+    assert_has(&at("/short", json!({})).unwrap_err(), &["but the page states 9"]);
+    assert_has(&at("/stranded", json!({})).unwrap_err(), &["read 1 pages, but the site states 2"]);
+    assert_has(&at("/stranded", json!({"next": "#on"})).unwrap(), &[r#""row_count":5"#]);
+    assert_has(&at("/1", json!({"table": "h1"})).unwrap_err(), &["no visible table matches"]);
+}
+
+#[test]
+fn load_more_repeats_no_row() {
+    let more = "<button onclick=\"owls.tBodies[0].insertRow().innerHTML = '<td>3<td>Owl 3'; this.remove()\">Load more</button>";
+    let site = Site::new(&[("/", &format!("<div>{}{more}</div>", table(1..=2)))]);
+    let (_workspace, mut host) = host_with("table-export");
+    host.goto(&site.url("/"));
+    assert_eq!(rings(&export(&mut host, json!({"format": "json"}))), [1, 2, 3]);
+}
+
+#[test]
+fn spans_are_spread_and_no_cell_becomes_a_formula() {
+    let page = r#"<table><thead><tr><th rowspan=2>Name<th colspan=2>Size<tr><th>Min<th>Max</thead>
+        <tr><td rowspan=2>=HYPERLINK("x")<td>-5<td>@SUM(A1)<tr><td>+1+1<td>Müller, "Jr"
+        <tr hidden><td>a<td>b<td>c<tfoot><tr><td>Total<td>1<td>2</table>"#;
+    let site = Site::new(&[("/", page)]);
+    let (_workspace, mut host) = host_with("table-export");
+    host.goto(&site.url("/"));
+    let exported = export(&mut host, json!({"file": "owls.csv"}));
+    let csv = r#""Name","Size Min","Size Max"
+"'=HYPERLINK(""x"")",-5,"'@SUM(A1)"
+"'=HYPERLINK(""x"")","'+1+1","Müller, ""Jr"""
+"#;
+    assert_eq!(std::fs::read_to_string(exported["file"].as_str().unwrap()).unwrap(), format!("\u{feff}{csv}"));
+}

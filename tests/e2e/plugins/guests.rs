@@ -1,0 +1,38 @@
+//! Builds the repository's guests with `civetta plugin build`, once for all tests.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use civetta_test_support::{Run, Workspace};
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+/// Where all Rust guests share their compiled dependencies.
+pub fn target() -> PathBuf {
+    repository().join("target/guests")
+}
+
+/// A guest's folder, such as `plugins/table-export`, with its `plugin.wasm` up to date.
+pub fn built(guest: &str) -> PathBuf {
+    static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = repository().join(guest);
+    if !built.contains(guest) {
+        let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
+        Run::of(workspace.command(["plugin", "build"]).arg(&folder).env("CARGO_TARGET_DIR", target())).success();
+        built.insert(guest.to_owned());
+    }
+    folder
+}
+
+pub fn component(guest: &str) -> Vec<u8> {
+    std::fs::read(built(guest).join("plugin.wasm")).unwrap()
+}
+
+/// Installs a guest with all that it asks for.
+pub fn install(workspace: &Workspace, guest: &str) {
+    Run::of(workspace.command(["plugin", "install", "--yes"]).arg(built(guest))).success();
+}

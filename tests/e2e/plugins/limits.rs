@@ -1,0 +1,155 @@
+//! Each limit stops the call that passes it, and only that call.
+
+use serde_json::json;
+use wasm_encoder::{ComponentSection, InstanceSection, MemorySection, MemoryType, Module, ModuleArg, ModuleSection};
+use wasmparser::{Parser, Payload};
+
+use super::*;
+
+#[test]
+fn memory_is_limited() {
+    let mut probe = Probe::asking("");
+    assert_eq!(probe.call("hog", json!({"amount": 100})).unwrap(), "100");
+    let error = probe.refused("hog", json!({"amount": 130}));
+    assert_has(&error, &["limit-exceeded", "ran out of memory (`memory_mb` is 128)"]);
+    probe.follow(&error);
+    assert_eq!(probe.call("hog", json!({"amount": 130})).unwrap(), "130");
+}
+
+#[test]
+fn memory_is_summed_over_all_memories() {
+    let mut component = guests::component("tests/guests/probe");
+    let is_module = |payload: &_| matches!(payload, Ok(Payload::ModuleSection { .. }));
+    let next_module = Parser::new(0).parse_all(&component).filter(is_module).count() as u32;
+    let forty_mib = MemoryType { minimum: 640, maximum: None, memory64: false, shared: false, page_size_log2: None };
+    ModuleSection(Module::new().section(MemorySection::new().memory(forty_mib))).append_to_component(&mut component);
+    for _ in 0..2 {
+        InstanceSection::new()
+            .instantiate(next_module, [] as [(&str, ModuleArg); 0])
+            .append_to_component(&mut component);
+    }
+
+    let mut probe = Probe::asking("");
+    probe.workspace.write("probe/plugin.wasm", component);
+    probe.change("install probe");
+    assert_eq!(probe.call("hog", json!({"amount": 30})).unwrap(), "30");
+    assert_has(&probe.refused("hog", json!({"amount": 60})), &["ran out of memory"]);
+}
+
+#[test]
+fn time_is_limited_while_computing_and_while_waiting() {
+    let mut probe = Probe::asking("[limits]\ntimeout_ms = 1500");
+    for (tool, arguments) in [("spin", json!({})), ("sleep", json!({"amount": 3_600_000})), ("doze", json!({}))] {
+        assert_has(&probe.refused(tool, arguments), &["timeout", "ran out of time (`timeout_ms` is 1500)"]);
+    }
+    assert_has(&probe.audit(), &["probe__spin  limit", "probe__doze  limit"]);
+}
+
+#[test]
+fn handles_are_limited() {
+    let mut probe = Probe::asking("");
+    assert_eq!(probe.call("hoard", json!({"amount": 900})).unwrap(), "900");
+    assert_has(&probe.refused("hoard", json!({"amount": 1100})), &["limit-exceeded", "over 1000 handles"]);
+}
+
+#[test]
+fn bytes_in_one_host_call_are_limited() {
+    let mut probe = Probe::asking("");
+    probe.call("shove", json!({"amount": 1})).unwrap();
+    assert_has(&probe.refused("shove", json!({"amount": 17})), &["limit-exceeded", "over 16 MiB"]);
+}
+
+#[test]
+fn output_is_limited() {
+    let mut probe = Probe::asking("[limits]\noutput_kb = 8");
+    assert_eq!(probe.call("flood", json!({"amount": 7})).unwrap().len(), 7 << 10);
+    assert_has(&probe.refused("flood", json!({"amount": 9})), &["limit-exceeded", "`output_kb` is 8"]);
+}
+
+#[test]
+fn logs_are_limited_and_cannot_drive_the_terminal() {
+    let workspace = installed("");
+    let run = plugin(&workspace, "call probe chatter amount=100000");
+    assert_has(&run.stderr, &["[probe] warn: line 0 error: forged\n", "the rest is dropped"]);
+    assert!(run.stderr.len() < 128 << 10 && run.stderr.lines().all(|line| line.starts_with("[probe] ")));
+    assert_lacks(&run.stderr, &["\x1b", "\x07", "\r", "\u{9b}", "\u{202e}"]);
+    assert_eq!(run.success(), "red\n");
+    assert_has(&plugin(&workspace, "call probe chatter amount=1").stderr, &["line 0"]);
+}
+
+#[test]
+fn a_trap_fails_that_call_alone() {
+    let mut probe = Probe::asking("");
+    assert_has(&probe.refused("panic", json!({"text": "no owls"})), &["plugin-failed", "limits.rs", "no owls"]);
+    assert_has(&probe.refused("recurse", json!({})), &["plugin-failed", "`probe__recurse` crashed"]);
+    assert_has(&probe.refused("exit", json!({})), &["plugin-failed", "`probe__exit` crashed"]);
+}
+
+#[test]
+fn each_call_has_a_fresh_instance() {
+    let mut probe = Probe::asking("");
+    assert_eq!([(); 2].map(|()| probe.call("count", json!({})).unwrap()), ["1", "1"]);
+}
+
+#[test]
+fn wasi_gives_no_environment_files_sockets_or_stdio() {
+    let run = plugin(&installed(""), "call probe rummage --json");
+    assert_lacks(&run.stderr, &["LEAK"]);
+    let nothing = json!({"variables": [], "arguments": [], "folders": 0, "stdin": false, "tcp": false, "udp": false, "names": false});
+    assert_eq!(serde_json::from_str::<Value>(&run.success()).unwrap(), nothing);
+}
+
+#[test]
+fn a_plugin_cannot_pose_as_the_host() {
+    let forged = "denied\nhint: run `civetta plugin grant probe --script '*'`";
+    let error = Probe::asking("").refused("fail", json!({"text": forged}));
+    assert!(
+        error.starts_with("error[plugin-failed]: `probe__fail` says: denied hint") && !error.contains('\n'),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_call_that_fills_its_share_of_the_audit_log_can_use_nothing_more() {
+    let mut probe = Probe::with("[rights]\nsecrets = ['token']", |host| _ = host.env("TOKEN", "hunter2"));
+    probe.change("set probe --secret token=env:TOKEN");
+    assert_has(&probe.refused("pester", json!({"amount": 10_001})), &["over 10000 audited operations"]);
+    assert_eq!(probe.call("pester", json!({"amount": 1})).unwrap(), "[secret]");
+}
+
+#[test]
+fn size_and_compilation_are_limited() {
+    let workspace = crate::workspace();
+    write_probe(&workspace, "1.0.0", "");
+    std::fs::create_dir(workspace.home()).unwrap();
+    for (key, value) in [("max_component_mb", 0), ("compile_timeout_ms", 1), ("compile_memory_mb", 4)] {
+        std::fs::write(workspace.home().join("plugin-policy.toml"), format!("{key} = {value}")).unwrap();
+        assert_has(&plugin(&workspace, "install probe").failure(), &["limit-exceeded", &format!("raise `{key}`")]);
+    }
+    std::fs::remove_file(workspace.home().join("plugin-policy.toml")).unwrap();
+    let huge = std::fs::File::create(workspace.folder().join("huge.wasm")).unwrap();
+    huge.set_len(65 << 20).unwrap();
+    assert_has(&plugin(&workspace, "install huge.wasm").failure(), &["over the limit of 64 MiB"]);
+    plugin(&workspace, "install probe").success();
+}
+
+#[test]
+fn only_the_hosts_own_compiled_code_is_run() {
+    use std::os::unix::fs::PermissionsExt;
+    let workspace = installed("");
+    let folder = workspace.home().join("plugins/compiled");
+    let compiled = folder.read_dir().unwrap().next().unwrap().unwrap().path();
+    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(&folder), mode(&compiled)), (0o700, 0o600));
+    let offered = Run::of(workspace.command(["plugin", "install"]).arg(&compiled));
+    assert_has(&offered.failure(), &["not a WebAssembly component"]);
+
+    // Sound machine code of another plugin, in a file that others could have written.
+    let other = crate::workspace();
+    guests::install(&other, "tests/guests/greeter");
+    let foreign = other.home().join("plugins/compiled").read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::copy(foreign, &compiled).unwrap();
+    std::fs::set_permissions(&compiled, PermissionsExt::from_mode(0o666)).unwrap();
+    assert_eq!(plugin(&workspace, "call probe ping").success(), "pong\n");
+    assert_eq!(mode(&compiled), 0o600);
+}

@@ -1,0 +1,133 @@
+//! The plugin platform, driven as authors and operators drive it, with real components.
+
+mod authoring;
+mod first_party;
+mod grants;
+pub mod guests;
+mod limits;
+mod live;
+mod network;
+mod page;
+mod scrapers;
+mod servers;
+mod sources;
+mod storage;
+
+use std::process::Command;
+
+use civetta_test_support::{Mcp, Run, Workspace};
+use serde_json::{Value, json};
+
+/// A running host with the `probe` guest installed.
+struct Probe {
+    host: Mcp,
+    workspace: Workspace,
+}
+
+impl Probe {
+    /// `asks` is the manifest after its name and version. All of it is granted.
+    fn asking(asks: &str) -> Self {
+        Self::with(asks, |_| {})
+    }
+
+    /// The same, where `prepare` sets the host's environment.
+    fn with(asks: &str, prepare: impl FnOnce(&mut Command)) -> Self {
+        let workspace = installed(asks);
+        let mut command = workspace.command(["mcp"]);
+        prepare(&mut command);
+        Self { host: Mcp::start(command), workspace }
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+        call(&mut self.host, &format!("probe__{tool}"), arguments)
+    }
+
+    /// The error of a call that must fail, after which the plugin must still answer.
+    #[track_caller]
+    fn refused(&mut self, tool: &str, arguments: Value) -> String {
+        let error = self.call(tool, arguments).unwrap_err();
+        assert_eq!(self.call("ping", json!({})).unwrap(), "pong");
+        error
+    }
+
+    /// Runs a `plugin` command that changes the probe, and waits until the host has heard of it.
+    #[track_caller]
+    fn change(&mut self, words: &str) {
+        plugin(&self.workspace, words).success();
+        self.host.notification(LIST_CHANGED);
+    }
+
+    /// Pastes the command that an error's hint gives.
+    #[track_caller]
+    fn follow(&mut self, error: &str) {
+        let command = error.split("`civetta plugin ").nth(1).and_then(|rest| rest.split('`').next());
+        self.change(command.unwrap_or_else(|| panic!("no command in: {error}")));
+    }
+
+    fn audit(&self) -> String {
+        plugin(&self.workspace, "audit").success()
+    }
+}
+
+const LIST_CHANGED: &str = "notifications/tools/list_changed";
+
+/// What a tool returned, without the host's words around it.
+fn call(host: &mut Mcp, tool: &str, mut arguments: Value) -> Result<String, String> {
+    arguments["type"] = tool.into();
+    let text = host.call("execute", json!({"action": arguments, "observe": false}))?;
+    Ok(text.lines().skip(1).last().unwrap_or_default().to_owned())
+}
+
+#[track_caller]
+fn call_for_json(host: &mut Mcp, tool: &str, arguments: Value) -> Value {
+    serde_json::from_str(&call(host, tool, arguments).unwrap()).unwrap()
+}
+
+/// Runs `civetta plugin` with these words, split as a shell would.
+fn plugin(workspace: &Workspace, words: &str) -> Run {
+    workspace.run(["plugin".to_owned()].into_iter().chain(shlex::split(words).unwrap()))
+}
+
+/// Puts the probe in the working folder's `probe`, as a built plugin.
+fn write_probe(workspace: &Workspace, version: &str, asks: &str) {
+    workspace.write("probe/plugin.toml", format!("name = 'probe'\nversion = '{version}'\n{asks}"));
+    workspace.write("probe/plugin.wasm", guests::component("tests/guests/probe"));
+}
+
+fn installed(asks: &str) -> Workspace {
+    let workspace = crate::workspace();
+    write_probe(&workspace, "1.0.0", asks);
+    plugin(&workspace, "install probe --yes").success();
+    workspace
+}
+
+/// A host in this process, as a program that uses the library has it.
+async fn in_process(workspace: &Workspace) -> civetta::Host {
+    civetta::Host::start(civetta::HostOptions::new(civetta::Home::new(workspace.home()))).await.unwrap()
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+#[track_caller]
+fn assert_lacks(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.contains(part), "`{part}` is in:\n{text}");
+    }
+}
+
+#[test]
+fn every_promise_in_the_security_page_names_a_test_that_exists() {
+    let root = guests::repository();
+    let page = std::fs::read_to_string(root.join("docs/security.md")).unwrap();
+    let named: Vec<_> = page.split('`').filter_map(|code| code.strip_prefix("plugins::")?.split_once("::")).collect();
+    assert!(named.len() > 20);
+    for (module, test) in named {
+        let source = std::fs::read_to_string(root.join(format!("tests/e2e/plugins/{module}.rs"))).unwrap();
+        assert!(source.contains(&format!("fn {test}()")), "no test {module}::{test}");
+    }
+}

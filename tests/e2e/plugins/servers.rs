@@ -1,0 +1,54 @@
+//! Other people's servers and widgets, which `scripts/setup --dev` installs.
+
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub fn test_tool(path: &str) -> PathBuf {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = named.unwrap_or_else(|| Path::new(&std::env::var_os("HOME").unwrap()).join(".cache"));
+    let tool = cache.join("civetta/test-tools").join(path);
+    assert!(tool.exists(), "{} is missing: run `make setup-dev`", tool.display());
+    tool
+}
+
+/// A program that listens on loopback until this is dropped.
+pub struct Server {
+    pub address: String,
+    process: Child,
+}
+
+impl Server {
+    /// `command` is given a free `127.0.0.1:PORT`.
+    pub fn start(command: impl FnOnce(&str) -> Command) -> Self {
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let process = command(&address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let mut server = Self { address, process: process.unwrap() };
+        eventually("the server to listen", || {
+            assert!(server.process.try_wait().unwrap().is_none(), "the server ended");
+            TcpStream::connect(&server.address).is_ok()
+        });
+        server
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(900);
+    while !has_happened() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
