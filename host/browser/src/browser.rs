@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use chromiumoxide::cdp::browser_protocol::browser::{GetVersionParams, GetVersionReturns};
 use chromiumoxide::cdp::browser_protocol::target::DetachFromTargetParams;
 use chromiumoxide::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
 use civetta_core::Result;
@@ -45,7 +46,7 @@ impl Browser {
                 shared.handle(method, params);
             }
         });
-        let answered = tokio::time::timeout(START_PATIENCE, auto_attach(&shared.root, "page").done()).await;
+        let answered = tokio::time::timeout(START_PATIENCE, auto_attach(&shared.root, &["page"]).done()).await;
         if let Err(error) = answered.unwrap_or_else(|_| Err(crate::cdp::browser_gone())) {
             return Err(shared.process.lock().as_ref().map_or(error, Process::failure));
         }
@@ -54,6 +55,11 @@ impl Browser {
 
     pub async fn new_context(&self, options: ContextOptions) -> Result<Context> {
         Context::open(self.clone(), options).await
+    }
+
+    /// Such as `Chrome/156.0.8078.73`.
+    pub async fn version(&self) -> Result<String> {
+        Ok(self.0.root.send(GetVersionParams {}).read::<GetVersionReturns>().await?.product)
     }
 
     pub fn is_connected(&self) -> bool {

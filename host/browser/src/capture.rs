@@ -15,7 +15,7 @@ use civetta_perception::{Content, Page};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cdp::page_gone;
 use crate::document::outcome_of;
@@ -153,20 +153,29 @@ impl Tab {
     }
 
     async fn collect(&self, document: &Document, request: &CaptureRequest, roots: Option<Vec<u32>>) -> Result<Page> {
-        let arguments = json!([{"content": request.content, "ignoredTags": request.ignored_tags, "roots": roots}]);
+        let mut arguments = json!([{"content": request.content, "ignoredTags": request.ignored_tags, "roots": roots}]);
+        for wake_frames in [true, false] {
+            arguments[0]["wakeFrames"] = wake_frames.into();
+            if let Some(json) = self.walk(document, request, &arguments).await? {
+                return Page::parse(document.serial(), &json);
+            }
+        }
+        Err(page_gone())
+    }
+
+    async fn walk(&self, document: &Document, request: &CaptureRequest, arguments: &Value) -> Result<Option<String>> {
         let listeners = async { if request.content { Ok(()) } else { document.learn_listeners().await } };
         let (learnt, ()) = tokio::join!(listeners, self.learn_frames(document));
         learnt?;
-        let walk = || document.call::<String>("collect", arguments.clone());
+        let walk = || document.call::<Option<String>>("collect", arguments.clone());
         let (json, found_roots) = tokio::join!(walk(), self.learn_closed_roots(document));
         let json = if found_roots? { walk().await } else { json };
-        let json = json.map_err(|error| match error.code {
+        json.map_err(|error| match error.code {
             ErrorCode::ScriptFailed => {
                 Error::new(ErrorCode::LimitExceeded, format!("could not read the page: {}", error.message))
             }
             _ => error,
-        })?;
-        Page::parse(document.serial(), &json)
+        })
     }
 
     /// Tells a document's script which of its elements show frames.

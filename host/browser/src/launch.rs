@@ -66,7 +66,7 @@ const DISABLED_FEATURES: &[&str] = &[
 ];
 
 /// Which browser to use, and how.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct BrowserOptions {
     /// By default `CIVETTA_CHROME`, else one found on the machine.
     pub executable: Option<PathBuf>,

@@ -76,10 +76,18 @@ impl Context {
         else {
             return;
         };
-        let in_this_tab = focus.filter(|focus| focus.top().serial() == top.serial());
-        for document in in_this_tab.unwrap_or(&top).lineage() {
-            // A document that has gone has nothing left to wait for.
-            let _ = document.call::<()>("quiet", json!([TIMER_PATIENCE_MS, just_loaded])).await;
+        // A page that has opened a tab often goes on to send it somewhere.
+        let focus = focus.filter(|focus| !focus.is_retired());
+        let outwards = focus.into_iter().flat_map(|focus| focus.lineage()).filter(|own| own.serial() != top.serial());
+        for document in outwards.chain([&*top]).collect::<Vec<_>>() {
+            let is_current = document.serial() == top.serial();
+            let just_loaded = just_loaded && is_current;
+            // A document that has gone has nothing left to wait for, unless its tab is going with it.
+            let closes = document.call::<bool>("quiet", json!([TIMER_PATIENCE_MS, just_loaded])).await;
+            if is_current && closes.unwrap_or(!document.is_retired()) {
+                let closed = self.tracker.until(|state| state.tab(&top.frame).is_none().then_some(()));
+                let _ = timeout(BEGIN_PATIENCE, closed).await;
+            }
         }
     }
 

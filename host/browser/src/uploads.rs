@@ -39,10 +39,11 @@ impl Target {
     /// Drops files here, as from a file manager. Returns whether the page took them.
     pub async fn drop_files(&self, files: &[PathBuf]) -> Result<bool> {
         use input::DispatchDragEventType::{DragCancel, DragEnter, DragOver, Drop};
-        let data = input::DragData { items: Vec::new(), files: Some(names_of(files)), drag_operations_mask: 1 };
+        // The generated type leaves out an empty list of items, which the browser requires.
+        let data = json!({"items": [], "files": names_of(files), "dragOperationsMask": 1});
         let send = |kind| {
-            let event = input::DispatchDragEventParams::new(kind, self.point.x, self.point.y, data.clone());
-            self.document.input.send(event).done()
+            let event = json!({"type": kind, "x": self.point.x, "y": self.point.y, "data": data});
+            self.document.input.send_raw(input::DispatchDragEventParams::IDENTIFIER, event).done()
         };
         let accepts = self.document.call::<bool>("acceptsDrop", json!([]));
         let hovering = async { send(DragEnter).await.and(send(DragOver).await) };

@@ -45,6 +45,12 @@ impl Host {
         Ok(Self { options: Arc::new(options), registry, browser, store, plugins, plugin_model })
     }
 
+    /// The same host, with a browser of its own that starts in another way.
+    #[must_use]
+    pub fn with_browser(&self, options: BrowserOptions) -> Self {
+        Self { browser: SharedBrowser::new(options), ..self.clone() }
+    }
+
     pub fn options(&self) -> &HostOptions {
         &self.options
     }

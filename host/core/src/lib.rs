@@ -6,9 +6,11 @@ mod error;
 mod home;
 mod site;
 mod site_state;
+mod text_file;
 
 pub use address::{AddressScope, origin_of, parse_address};
 pub use error::{Error, ErrorCode, Result, closest};
 pub use home::Home;
 pub use site::SitePattern;
 pub use site_state::{Cookie, SameSite, SiteState, Storage};
+pub use text_file::read_text;

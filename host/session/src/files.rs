@@ -14,7 +14,6 @@ const LONGEST_NAME_BYTES: usize = 200;
 pub(crate) struct Files {
     home: Home,
     folder: PathBuf,
-    upload_folder: Option<PathBuf>,
 }
 
 /// The working folder, if uploads may come from it: not if it is the home folder or holds that.
@@ -25,8 +24,12 @@ pub fn working_folder() -> Option<PathBuf> {
 }
 
 impl Files {
-    pub fn new(home: &Home, session: &str, upload_folder: Option<PathBuf>) -> Self {
-        Self { home: home.clone(), folder: home.path().join("files").join(session), upload_folder }
+    pub fn new(home: &Home, session: &str) -> Self {
+        Self { home: home.clone(), folder: home.path().join("files").join(session) }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
     }
 
     pub fn folder(&self) -> &Path {
@@ -49,10 +52,10 @@ impl Files {
     }
 
     /// Copies a file that may be uploaded into `staging`, so that what was checked is what the browser reads.
-    pub async fn stage(&self, asked: &str, staging: PathBuf) -> Result<PathBuf> {
+    pub async fn stage(&self, asked: &str, upload_folder: Option<PathBuf>, staging: PathBuf) -> Result<PathBuf> {
         let (files, asked) = (self.clone(), PathBuf::from(asked));
         blocking(move || {
-            let mut source = files.open(&asked)?;
+            let mut source = files.open(&asked, upload_folder.as_ref())?;
             let copy = staging.join(asked.file_name().unwrap_or_default());
             let copied = std::fs::File::create_new(&copy).and_then(|mut target| io::copy(&mut source, &mut target));
             copied.map(|_| copy).map_err(|cause| Error::io(format!("read {}", asked.display()), cause))
@@ -60,18 +63,18 @@ impl Files {
         .await
     }
 
-    fn open(&self, asked: &Path) -> Result<cap_std::fs::File> {
+    fn open(&self, asked: &Path, upload_folder: Option<&PathBuf>) -> Result<cap_std::fs::File> {
         let refused = |why: &str| {
             Error::new(ErrorCode::PermissionDenied, format!("{} may not be uploaded: {why}", asked.display()))
         };
-        let places = match &self.upload_folder {
+        let places = match upload_folder {
             Some(folder) => format!("uploads come from the session's files or from {}", folder.display()),
             None => {
                 "uploads come from the session's files; the operator can add a folder with --upload-folder".to_owned()
             }
         };
         let mut is_within_reach = false;
-        for root in std::iter::once(&self.folder).chain(&self.upload_folder) {
+        for root in std::iter::once(&self.folder).chain(upload_folder) {
             let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
             let relative = asked.strip_prefix(root).or_else(|_| asked.strip_prefix(&real_root)).unwrap_or(asked);
             if relative.is_absolute() {
@@ -141,7 +144,7 @@ mod tests {
     #[tokio::test]
     async fn a_name_from_a_site_stays_in_the_folder_and_overwrites_nothing() {
         let home = tempfile::tempdir().unwrap();
-        let files = Files::new(&Home::new(home.path()), "one", None);
+        let files = Files::new(&Home::new(home.path()), "one");
         for (wanted, kept) in
             [("../../a.tar.gz", "a.tar.gz"), ("a.tar.gz", "a-2.tar.gz"), ("..", "download"), (".env", "env")]
         {

@@ -23,7 +23,7 @@ mod screenshot;
 mod session;
 
 pub use civetta_browser::{BrowserOptions, TabSummary};
-pub use civetta_perception::{Listed, View, Viewport, estimate_tokens};
+pub use civetta_perception::{Id, Listed, View, Viewport, estimate_tokens};
 pub use files::working_folder;
 pub use guard::{Access, Guard};
 pub use history::Step;

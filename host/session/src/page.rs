@@ -1,5 +1,6 @@
 //! The one path that every action takes.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -25,6 +26,7 @@ pub struct Page {
     /// How many actions or scrapers this use of the page is inside of.
     pub(crate) depth: u32,
     pub(crate) call: Arc<Call>,
+    pub(crate) upload_folder: Option<PathBuf>,
     _turn: Arc<OwnedMutexGuard<()>>,
 }
 
@@ -35,18 +37,25 @@ pub(crate) struct Call {
     pub other_selectors: Vec<String>,
     pub into_password: Mutex<Option<bool>>,
     pub events: Mutex<Vec<String>>,
-    pub downloads: Mutex<Vec<std::path::PathBuf>>,
+    pub downloads: Mutex<Vec<PathBuf>>,
 }
 
 impl Page {
     pub(crate) fn new(session: Session, turn: OwnedMutexGuard<()>) -> Self {
-        Self { policy: Policy::of(session.options()), session, depth: 0, call: Arc::default(), _turn: Arc::new(turn) }
+        let (policy, upload_folder) = (Policy::of(session.options()), session.options().upload_folder.clone());
+        Self { policy, upload_folder, session, depth: 0, call: Arc::default(), _turn: Arc::new(turn) }
     }
 
     /// The same page, on which every operation must also pass `guard`.
     #[must_use]
     pub fn guarded(&self, guard: Arc<dyn Guard>) -> Page {
         Self { policy: self.policy.with(guard), ..self.clone() }
+    }
+
+    /// The same page, for a caller whose uploads come from another folder than the session's options name.
+    #[must_use]
+    pub fn uploading_from(&self, upload_folder: Option<PathBuf>) -> Page {
+        Self { upload_folder, ..self.clone() }
     }
 
     /// Takes one action, given as a JSON object with a `type`.

@@ -68,7 +68,7 @@ impl Session {
     pub fn new(home: &Home, browser: SharedBrowser, registry: Registry, options: SessionOptions) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
         Self(Arc::new(Shared {
-            files: Files::new(home, &id, options.upload_folder.clone()),
+            files: Files::new(home, &id),
             id,
             options,
             registry,
@@ -80,6 +80,12 @@ impl Session {
             starting: tokio::sync::Mutex::default(),
             turn: Arc::default(),
         }))
+    }
+
+    /// A new session with the same options, for when this one has died.
+    #[must_use]
+    pub fn successor(&self) -> Self {
+        Self::new(self.0.files.home(), self.0.browser.clone(), self.registry().clone(), self.options().clone())
     }
 
     pub fn id(&self) -> &str {

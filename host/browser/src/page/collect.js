@@ -45,11 +45,12 @@ import { isVisible, look, overlaps, showsText, sightOf } from "./visibility.js";
  * @property {number} depth
  */
 
-/** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null}} Request */
+/** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null, wakeFrames: boolean}} Request */
 
 /** The HTML parser nests no deeper than 512; only script can. */
 const MOST_DEPTH = 1000;
 const MOST_ENTRIES = 4_000_000;
+const LAZY_FRAME_PATIENCE_MS = 3000;
 const SMALLEST_FIGURE_PX = 24;
 
 /** @param {string} names */
@@ -77,6 +78,8 @@ class Collector {
     /** @type {Set<Element>} */
     this.listed = new Set();
     this.words = 0;
+    /** @type {HTMLIFrameElement[]} */
+    this.dormantFrames = [];
     this.errors = new Set(request.content ? [] : errorMessages());
   }
 
@@ -103,6 +106,7 @@ class Collector {
     const [entriesBefore, wordsBefore] = [this.entries.length, this.words];
     if (shown && element instanceof HTMLLabelElement && entry) this.listLabelled(element, entry, inner);
     if (shown && element instanceof HTMLImageElement && element.useMap) this.listAreas(element);
+    if (entry?.frame && isDormant(element)) this.dormantFrames.push(element);
     if (!OPAQUE.has(tag) && !entry?.frame) this.visitChildren(element, sight, inner);
     if (!entry) return;
     if (entry.control && this.words === wordsBefore && !entry.label && !this.content)
@@ -259,6 +263,29 @@ class Collector {
   }
 }
 
+/**
+ * @param {Element} element
+ * @returns {element is HTMLIFrameElement}
+ */
+function isDormant(element) {
+  if (!(element instanceof HTMLIFrameElement) || element.loading !== "lazy") return false;
+  return element.src.startsWith("http") && element.contentDocument?.URL === "about:blank";
+}
+
+/**
+ * Loads the frames that were waiting to be scrolled to.
+ * @param {HTMLIFrameElement[]} frames
+ * @returns {Promise<null>}
+ */
+async function wake(frames) {
+  const loads = frames.map((frame) => {
+    frame.loading = "eager";
+    return new Promise((done) => frame.addEventListener("load", done, { once: true }));
+  });
+  await Promise.race([Promise.all(loads), new Promise((done) => setTimeout(done, LAZY_FRAME_PATIENCE_MS))]);
+  return null;
+}
+
 /** Many pages mark their error messages by class alone. */
 function errorMessages() {
   const candidates = document.querySelectorAll("[class*=error i], .invalid-feedback, .alert-danger");
@@ -365,6 +392,7 @@ function addAddresses(element, entry) {
 
 /**
  * The document as JSON. A string crosses the protocol several times faster than the values in it would.
+ * Null if there were lazy frames to load first.
  * @param {Request} request
  */
 export function collect(request) {
@@ -381,6 +409,7 @@ export function collect(request) {
     if (sight || !parent) collector.visit(element, outer);
     collector.entries.push(0);
   }
+  if (request.wakeFrames && collector.dormantFrames.length) return wake(collector.dormantFrames);
   const removed = request.content ? [] : previouslyListed.filter((element) => !element.isConnected).map(keyOf);
   if (!request.content) previouslyListed = [...collector.listed];
   const { scrollWidth = 0, scrollHeight = 0 } = document.scrollingElement ?? root ?? {};

@@ -44,12 +44,35 @@ export function holdInput(input) {
 
 /** @param {Element} element */
 export function shadowOf(element) {
-  return element.shadowRoot ?? closedRoots.get(element) ?? null;
+  const open = element.shadowRoot;
+  return open instanceof ShadowRoot ? open : (closedRoots.get(element) ?? null);
 }
 
 /** @param {ShadowRoot} root */
 export function adoptClosedRoot(root) {
   closedRoots.set(root.host, root);
+}
+
+const NAMES_RELIED_ON = `assignedNodes checkVisibility classList closest contains firstChild getAttribute getRootNode
+  getBoundingClientRect hasAttribute localName matches nextSibling parentElement parentNode querySelector shadowRoot`;
+const namesReliedOn = NAMES_RELIED_ON.split(/\s+/);
+
+/**
+ * A form's fields hide its own properties of the same names. Such a form is passed through as if it were not there.
+ * @param {Node | null} node
+ * @returns {node is HTMLFormElement}
+ */
+function isClobbered(node) {
+  return node instanceof HTMLFormElement && namesReliedOn.some((name) => Object.hasOwn(node, name));
+}
+
+/**
+ * @param {Node} node
+ * @param {"parentNode" | "firstChild" | "nextSibling"} relation
+ * @returns {Node | null}
+ */
+function relativeOf(node, relation) {
+  return Reflect.get(Node.prototype, relation, node);
 }
 
 /**
@@ -58,7 +81,8 @@ export function adoptClosedRoot(root) {
  * @returns {Element | null}
  */
 export function parentOf(node) {
-  const parent = node.parentNode;
+  const parent = relativeOf(node, "parentNode");
+  if (isClobbered(parent)) return parentOf(parent);
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
@@ -83,9 +107,25 @@ export function lineageOf(element) {
 export function forEachChild(element, visit) {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : null;
   if (assigned?.length) {
-    for (const node of assigned) visit(node);
+    for (const node of assigned) isClobbered(node) ? visitSiblings(relativeOf(node, "firstChild"), visit) : visit(node);
   } else {
-    for (let node = (shadowOf(element) ?? element).firstChild; node; node = node.nextSibling) visit(node);
+    visitSiblings((shadowOf(element) ?? element).firstChild, visit);
+  }
+}
+
+/**
+ * @param {Node | null} node the first
+ * @param {(node: Node) => void} visit
+ */
+function visitSiblings(node, visit) {
+  while (node) {
+    if (isClobbered(node)) {
+      visitSiblings(relativeOf(node, "firstChild"), visit);
+      node = relativeOf(node, "nextSibling");
+    } else {
+      visit(node);
+      node = /** @type {Node} */ (node).nextSibling;
+    }
   }
 }
 
@@ -96,6 +136,7 @@ export function forEachChild(element, visit) {
  */
 export function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
+  if (isClobbered(element)) return parentOf(element);
   for (;;) {
     const inner = element && shadowOf(element)?.elementFromPoint(x, y);
     if (!inner || inner === element || inner.getRootNode() === element?.getRootNode()) return element;

@@ -85,16 +85,21 @@ function newAnimations() {
  * Resolves once the action's timers and animations have run, or the time is up.
  * @param {number} patienceMs
  * @param {boolean} justLoaded
+ * @returns {Promise<boolean>} whether the page has asked to close its tab
  */
 export async function quiet(patienceMs, justLoaded) {
   const giveUp = performance.now() + patienceMs;
   await nextTask();
   await nextTask();
-  if (justLoaded && document.getElementsByTagName("*")[SPARSE_PAGE_ELEMENTS]) return void askTimers();
+  if (justLoaded && document.getElementsByTagName("*")[SPARSE_PAGE_ELEMENTS]) {
+    askTimers();
+    return closed;
+  }
   for (let round = 0; (askTimers().awaited > 0 || newAnimations().length > 0) && performance.now() < giveUp; round++) {
     await (round < 3 ? new Promise((done) => setTimeout(done)) : nextFrame());
     await nextTask();
   }
+  return closed;
 }
 
 /**

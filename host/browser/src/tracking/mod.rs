@@ -78,6 +78,8 @@ pub(crate) struct Attached {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct TargetInfo {
     pub target_id: String,
+    #[serde(rename = "type")]
+    pub kind: String,
     pub title: String,
     #[serde(default)]
     pub browser_context_id: String,
@@ -91,10 +93,10 @@ struct Detached {
     session_id: String,
 }
 
-/// Attaches to each new target of one type, which waits until it is told to run.
-pub(crate) fn auto_attach(channel: &Channel, kind: &str) -> Reply {
-    let params =
-        json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": kind}]});
+/// Attaches to each new target of these types, which waits until it is told to run.
+pub(crate) fn auto_attach(channel: &Channel, kinds: &[&str]) -> Reply {
+    let filter: Vec<_> = kinds.iter().map(|kind| json!({"type": kind})).collect();
+    let params = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": filter});
     channel.send_raw(target::SetAutoAttachParams::IDENTIFIER, params)
 }
 
@@ -171,7 +173,8 @@ impl Tracker {
         channel.send_raw(network::EnableParams::IDENTIFIER, no_bodies);
         channel.send(dom::EnableParams::default());
         channel.send(inspector::EnableParams {});
-        auto_attach(channel, "iframe");
+        // Workers and worklets wait to be told to run even if the filter leaves them out, so it must not.
+        auto_attach(channel, &["iframe", "worker", "worklet"]);
         if self.state().intercepting {
             intercept_documents(channel);
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chromiumoxide::cdp::browser_protocol::{fetch, network, page, target};
+use chromiumoxide::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
 use civetta_core::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -77,7 +78,13 @@ impl Tracker {
             }
             ("Fetch", "requestPaused") => drop(tokio::spawn(self.clone().vet(channel.clone(), decode(params)?))),
             ("Target", "attachedToTarget") => {
-                let frame_channel = channel.sibling(&decode::<Attached>(params)?.session_id);
+                let Attached { session_id, target_info } = decode(params)?;
+                let frame_channel = channel.sibling(&session_id);
+                if target_info.kind != "iframe" {
+                    frame_channel.send(RunIfWaitingForDebuggerParams {});
+                    frame_channel.close();
+                    return Ok(());
+                }
                 self.update(|state| state.tab_mut(tab).map(|tab| tab.frame_channels.push(frame_channel.clone())));
                 self.watch_target(&frame_channel, tab);
             }

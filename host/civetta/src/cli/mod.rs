@@ -3,11 +3,15 @@
 
 mod actions;
 mod batch;
+mod completions;
+mod config;
+mod doctor;
 mod eval;
 mod flags;
 mod mcp;
 mod observe;
 mod output;
+mod page;
 mod plugin;
 mod run;
 mod runs;
@@ -17,8 +21,10 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use civetta::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
+
+use self::config::Config;
 
 /// A browser-agent host with sandboxed WebAssembly plugins.
 #[derive(Parser)]
@@ -38,13 +44,37 @@ enum Command {
     Run(run::Arguments),
     Runs(runs::Arguments),
     Eval(eval::Arguments),
+    Page(page::Arguments),
+    Session(page::SessionArguments),
     Mcp(mcp::Arguments),
     Actions(actions::Arguments),
     Plugin(plugin::Arguments),
+    Doctor(doctor::Arguments),
+    Completions(completions::Arguments),
+    #[command(hide = true)]
+    PageHost,
 }
 
 pub fn main() -> anyhow::Result<ExitCode> {
-    let Cli { command, json } = Cli::parse();
+    let config = load_config();
+    let grammar = config.iter().fold(Cli::command(), |grammar, config| config.apply(grammar));
+    let Cli { command, json } = Cli::from_arg_matches(&grammar.get_matches()).unwrap_or_else(|misuse| misuse.exit());
+    let command = match (command, config) {
+        (command @ Command::Doctor(_), _) => command,
+        (_, Err(error)) => return Ok(output::exit(json, Err(error))),
+        (Command::Page(arguments), _) if !arguments.wants_help() => return Ok(page::run(arguments, json)),
+        (Command::Session(arguments), _) => return Ok(page::run_session(arguments, json)),
+        (command, _) => command,
+    };
+    start_log();
+    let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
+    let result = runtime.block_on(run(command, json));
+    // A thread that is blocked on standard input would hold up an orderly end.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    Ok(output::exit(json, result))
+}
+
+fn start_log() {
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false);
     match EnvFilter::try_from_env("CIVETTA_LOG") {
         Ok(filter) => log.with_env_filter(filter).init(),
@@ -53,11 +83,11 @@ pub fn main() -> anyhow::Result<ExitCode> {
             log.with_env_filter("civetta_plugins=info").without_time().with_level(false).with_target(false).init()
         }
     }
-    let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
-    let result = runtime.block_on(run(command, json));
-    // A thread that is blocked on standard input would hold up an orderly end.
-    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
-    Ok(result.map_or_else(|error| output::fail(json, &error), |()| ExitCode::SUCCESS))
+}
+
+fn load_config() -> Result<Config> {
+    let config = Config::load()?;
+    config.check(Cli::command).map(|()| config)
 }
 
 async fn run(command: Command, json: bool) -> Result<()> {
@@ -67,6 +97,11 @@ async fn run(command: Command, json: bool) -> Result<()> {
         Command::Run(arguments) => run::run(arguments, json).await,
         Command::Runs(arguments) => runs::run(arguments, json).await,
         Command::Eval(arguments) => eval::run(arguments, json).await,
+        Command::Page(arguments) => page::help(arguments).await,
+        Command::Session(_) => unreachable!("it needs no runtime"),
+        Command::PageHost => page::serve().await,
+        Command::Doctor(arguments) => doctor::run(arguments, load_config(), json).await,
+        Command::Completions(arguments) => completions::run(arguments, Cli::command()).await,
         Command::Mcp(arguments) => mcp::run(arguments).await,
         Command::Actions(arguments) => actions::run(arguments, json).await,
         Command::Plugin(arguments) => plugin::run(arguments, json).await,

@@ -23,7 +23,9 @@ pub fn remark(words: impl Display) {
     eprintln!("{}", printable(words));
 }
 
-pub fn fail(json: bool, error: &Error) -> ExitCode {
+/// Tells of a command's failure.
+pub fn exit(json: bool, result: Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
     remark(if json { serde_json::json!({"error": error}).to_string() } else { error.to_string() });
     ExitCode::FAILURE
 }

@@ -101,6 +101,11 @@ pub(super) async fn fill(
     if field.kind == FieldKind::Other {
         field = open_editor(act, quarry).await?;
     }
+    // To keep browsers from filling them in, some fields are read-only until they have the focus.
+    if field.readonly && field.kind == FieldKind::Text {
+        focus(act, quarry, &field, clear).await?;
+        field = quarry.field().await?;
+    }
     *act.page.call.into_password.lock() = Some(field.password);
     match field.kind {
         FieldKind::Select => choose::select(act, quarry, &[value.to_owned()]).await,

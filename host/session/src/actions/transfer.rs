@@ -58,7 +58,14 @@ impl BuiltIn for Upload {
         let mut quarry = act.find(&self.locator, Access::Upload).await?;
         let mut files = Vec::new();
         for path in asked {
-            files.push(act.page.session.0.files.stage(path, act.context.upload_folder()?).await?);
+            files.push(
+                act.page
+                    .session
+                    .0
+                    .files
+                    .stage(path, act.page.upload_folder.clone(), act.context.upload_folder()?)
+                    .await?,
+            );
         }
         let names: Vec<_> = files.iter().map(|file| name_of(file)).collect();
         let verb = match file_input(act, &mut quarry).await? {

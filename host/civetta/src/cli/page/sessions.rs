@@ -1,0 +1,203 @@
+//! The named sessions of the background host.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use civetta::{Error, ErrorCode, Home, Host, HostOptions, Page, Result, Session, Step};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::grammar::{self, Invocation};
+use super::{Answer, PageRequest, SessionCommand};
+
+const MOST_SESSIONS: usize = 50;
+
+pub(super) struct Sessions {
+    /// Has the registry. Its browser is never started.
+    first: Host,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// One for each way of starting the browser that was asked for.
+    hosts: Vec<Host>,
+    open: BTreeMap<String, Open>,
+}
+
+struct Open {
+    session: Session,
+    /// The flags that it was opened with.
+    flags: Vec<String>,
+    idle_timeout: Duration,
+    /// Cloned by each command in progress.
+    last_used: Arc<parking_lot::Mutex<Instant>>,
+}
+
+impl Sessions {
+    pub async fn start() -> Result<Self> {
+        Ok(Self { first: Host::start(HostOptions::new(Home::from_env()?)).await?, state: Mutex::default() })
+    }
+
+    pub async fn act(&self, request: PageRequest) -> Result<Answer> {
+        let mut state = self.state.lock().await;
+        // Flags may name files, so they are read from where the command was typed. The lock keeps others out meanwhile.
+        std::env::set_current_dir(&request.folder).map_err(|cause| Error::io("enter the working folder", cause))?;
+        let invocation = grammar::parse(self.first.registry(), &request)?;
+        let mut options = invocation.browser.host_options()?;
+        options.browser.executable =
+            request.browser.map(|path| if path.is_file() { request.folder.join(path) } else { path });
+        let upload_folder = options.session.upload_folder.as_ref().map(|folder| request.folder.join(folder));
+        let (open, note) = state.session_for(&self.first, &invocation, options).await?;
+        let (session, last_used) = (open.session.clone(), open.last_used.clone());
+        let keeps_folder = open.flags.iter().any(|flag| flag.starts_with("--upload-folder"));
+        drop(state);
+
+        let page = session.page().await?;
+        let page = if keeps_folder { page } else { page.uploading_from(upload_folder) };
+        let answer = carry_out(&page, invocation).await;
+        *last_used.lock() = Instant::now();
+        match (answer, note) {
+            (Ok(answer), Some(note)) => Ok(Answer { words: format!("{note}\n{}", answer.words), ..answer }),
+            (Err(error), Some(note)) => Err(Error { message: format!("{}\n{note}", error.message), ..error }),
+            (answer, None) => answer,
+        }
+    }
+
+    pub async fn manage(&self, command: SessionCommand) -> Result<Answer> {
+        let open = &mut self.state.lock().await.open;
+        let unknown = |name: &str| {
+            Error::new(ErrorCode::NotFound, format!("no session `{name}` is open")).hint("run `civetta session list`")
+        };
+        match command {
+            SessionCommand::List => {
+                let rows = open.iter().map(|(name, Open { session, .. })| {
+                    let data = json!({"name": name, "session_id": session.id(), "url": session.url(), "steps": session.offset(), "files": session.files_folder()});
+                    (data, format!("{name}\t{} steps\t{}", session.offset(), session.url()))
+                });
+                let (data, words): (Vec<_>, Vec<_>) = rows.unzip();
+                Ok(Answer::new(data, if words.is_empty() { "no session is open".to_owned() } else { words.join("\n") }))
+            }
+            SessionCommand::History { name } => {
+                let steps = open.get(&name).ok_or_else(|| unknown(&name))?.session.history(0);
+                Ok(Answer::new(&steps, steps.iter().map(step_in_words).collect::<Vec<_>>().join("\n")))
+            }
+            SessionCommand::Stop { name, all } => {
+                let stopped: BTreeMap<_, _> = open.extract_if(.., |own, _| all || *own == name).collect();
+                if stopped.is_empty() && !all {
+                    return Err(unknown(&name));
+                }
+                for Open { session, .. } in stopped.values() {
+                    session.close().await;
+                }
+                let names: Vec<_> = stopped.into_keys().collect();
+                let words = if names.is_empty() {
+                    "no session is open".to_owned()
+                } else {
+                    format!("stopped {}", names.join(", "))
+                };
+                Ok(Answer::new(json!({"stopped": names}), words))
+            }
+        }
+    }
+
+    /// Returns whether any session is left.
+    pub async fn stop_idle(&self) -> bool {
+        let open = &mut self.state.lock().await.open;
+        let is_idle = |open: &Open| {
+            Arc::strong_count(&open.last_used) == 1 && open.last_used.lock().elapsed() > open.idle_timeout
+        };
+        for (_, Open { session, .. }) in open.extract_if(.., |_, open| is_idle(open)).collect::<Vec<_>>() {
+            session.close().await;
+        }
+        !open.is_empty()
+    }
+
+    pub async fn close(&self) {
+        for host in &self.state.lock().await.hosts {
+            host.close().await;
+        }
+    }
+}
+
+impl State {
+    /// Also returns a note, if the session had died and is new.
+    async fn session_for(
+        &mut self,
+        first: &Host,
+        invocation: &Invocation,
+        options: HostOptions,
+    ) -> Result<(&Open, Option<&'static str>)> {
+        let Invocation { session: name, flags, idle_timeout, .. } = invocation;
+        if let Some(open) = self.open.get(name).filter(|open| !flags.is_empty() && open.flags != *flags) {
+            let had = if open.flags.is_empty() { "no flags".to_owned() } else { open.flags.join(" ") };
+            return Err(Error::new(
+                ErrorCode::InvalidInput,
+                format!("the session `{name}` is already open, with {had}"),
+            )
+            .hint(format!("end it with `civetta session stop {name}`, or name another with --session")));
+        }
+        let mut note = None;
+        match self.open.get(name) {
+            Some(open) if open.session.is_alive() => {}
+            Some(open) => {
+                note =
+                    Some("note: the session had died, so a new one has taken its place, without its pages and cookies");
+                let session = open.session.successor();
+                self.open.entry(name.clone()).and_modify(|open| open.session = session);
+            }
+            None if self.open.len() >= MOST_SESSIONS => {
+                let full = Error::new(ErrorCode::LimitExceeded, format!("{MOST_SESSIONS} sessions are open"));
+                return Err(full.hint("end one with `civetta session stop NAME`"));
+            }
+            None => {
+                let host = match self.hosts.iter().find(|host| *host.browser().options() == options.browser) {
+                    Some(host) => host,
+                    None => self.hosts.push_mut(first.with_browser(options.browser)),
+                };
+                let last_used = Arc::new(Instant::now().into());
+                let open = Open {
+                    session: host.session_with(options.session),
+                    flags: flags.clone(),
+                    idle_timeout: *idle_timeout,
+                    last_used,
+                };
+                self.open.insert(name.clone(), open);
+            }
+        }
+        Ok((&self.open[name], note))
+    }
+}
+
+async fn carry_out(page: &Page, Invocation { action, observes, .. }: Invocation) -> Result<Answer> {
+    let name = action["type"].as_str().unwrap_or_default().to_owned();
+    let outcome = page.execute(action).await?;
+    let reads_only = page.registry().get(&name).is_ok_and(|action| action.effect == civetta::Effect::ReadOnly)
+        && !name.starts_with("wait");
+    let (mut data, mut words) = (json!(outcome), outcome.to_string());
+    if let ("observe" | "scrape", Some(Value::String(text))) = (name.as_str(), &outcome.data) {
+        words = outcome.events.iter().map(|event| format!("note: {event}\n")).chain([text.clone()]).collect();
+    } else if observes && !reads_only {
+        // The action has been taken, whether or not the page can be read now.
+        let seen = page.changes(None).await;
+        data["observation"] = seen.as_ref().map_or_else(|error| json!({"error": error}), |seen| json!(seen));
+        let _ = write!(words, "\n\n{}", seen.map_or_else(|error| error.to_string(), |seen| seen.text));
+    }
+    Ok(Answer { data, words })
+}
+
+fn step_in_words(step: &Step) -> String {
+    let result = step
+        .result
+        .as_ref()
+        .map_or_else(|error| format!("failed: {}", error.message), |outcome| outcome.message.clone());
+    format!(
+        "{}{}\t{:.0} ms\t{}",
+        "  ".repeat(step.depth as usize),
+        step.action,
+        step.duration_ms,
+        result.replace('\n', "; ")
+    )
+}

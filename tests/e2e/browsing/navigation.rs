@@ -1,0 +1,61 @@
+use serde_json::json;
+
+use super::{Visit, has, lacks};
+
+#[test]
+fn history_is_travelled() {
+    let mut visit = Visit::new();
+    visit.site.add("/second", "<a href=#part>Second</a><script>document.write(sessionStorage.loads = +(sessionStorage.loads ?? 0) + 1)</script>");
+    visit.open("<a href='/redirect?to={{OTHER}}/second'>First</a>");
+    has(visit.act("go_back", json!({})).unwrap_err(), &["no page to go back to"]);
+    has(visit.click("First"), &[&format!("navigated to {}", visit.site.other("/second"))]);
+    has(visit.click("Second"), &["/second#part"]);
+    lacks(visit.act("go_back", json!({})).unwrap(), &["#part"]);
+    has(visit.act("go_back", json!({})).unwrap(), &["First"]);
+    has(visit.act("go_forward", json!({})).unwrap(), &["Second\n2"]);
+    has(visit.act("reload", json!({})).unwrap(), &["Second\n3"]);
+    has(visit.mcp.goto(&visit.site.url("/absent")), &["HTTP status 404"]);
+}
+
+#[test]
+fn new_tabs_are_followed_and_can_be_left() {
+    let mut visit = Visit::new();
+    visit.site.add(
+        "/popup",
+        "<title>Popup</title><button onclick=\"opener?.postMessage('chosen', '*'); window.close()\">Choose</button>",
+    );
+    visit.open(
+        r#"<a href="{{OTHER}}/popup?delay=200" target=_blank>Link</a><form action=/popup target=_blank><button>Form</button></form>
+        <button onclick="window.open('/popup', 'w', 'width=300,height=300')">Window</button>
+        <button onclick="const tab = window.open(); setTimeout(() => tab.location = '/popup', 200)">Later</button>
+        <script>onmessage = event => say(event.data)</script>"#,
+    );
+    for opener in ["Link", "Form", "Later"] {
+        has(visit.click(opener), &["a new tab opened", "1 \"Popup\" (current)", " Choose"]);
+        has(visit.act("click", json!({"id": "L1"})).unwrap_err(), &["in another tab"]);
+        has(visit.act("close_tab", json!({})).unwrap(), &["L1 Link"]);
+    }
+    visit.click("Window");
+    has(visit.click("Choose"), &["a tab closed", "L1 Link"]);
+    assert_eq!(visit.said(), "chosen");
+
+    visit.act("goto_new_tab", json!({"url": visit.site.url("/popup")})).unwrap();
+    has(visit.act("switch_tab", json!({"tab_index": 0})).unwrap(), &["L1 Link"]);
+    has(visit.act("switch_tab", json!({"tab_index": -1})).unwrap(), &["Choose"]);
+    has(visit.act("switch_tab", json!({"tab_index": 2})).unwrap_err(), &["from 0 to 1"]);
+}
+
+#[test]
+fn a_load_that_fails_or_never_ends_is_an_error_and_the_session_goes_on() {
+    let mut visit = Visit::new();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    visit.open(&format!("<a href='http://{closed}/'>Dead</a>"));
+    has(visit.on("click", "Dead", json!({})).unwrap_err(), &["navigation-failed", "connection was refused"]);
+    visit.site.add("/stuck", "<p>Begun</p><script src=/hang></script>");
+    for path in ["/hang", "/stuck"] {
+        has(visit.act("goto", json!({"url": visit.site.url(path), "timeout": 1500})).unwrap_err(), &["timeout", path]);
+    }
+    has(visit.see(), &["Begun"]);
+    visit.site.add("/picture", "<p>Usable</p><img src=/hang>");
+    has(visit.mcp.goto(&visit.site.url("/picture")), &["still loading", "Usable"]);
+}
