@@ -5,6 +5,7 @@ mod browsing;
 mod plugins;
 mod scrape;
 mod selectors;
+mod server;
 
 use civetta_test_support::Workspace;
 

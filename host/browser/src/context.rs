@@ -52,6 +52,8 @@ pub struct Tab {
 
 #[derive(Debug, Clone)]
 pub struct TabSummary {
+    /// As the DevTools protocol names it.
+    pub id: String,
     pub title: String,
     pub url: Url,
     pub origin: Url,
@@ -270,6 +272,12 @@ impl Tab {
         let asking = self.tracker.root.send(target::GetTargetInfoParams { target_id: Some(self.id.clone().into()) });
         let title = asking.read::<Answer>().await?.target_info.title;
         let current = self.tracker.state().current.as_ref() == Some(&self.id);
-        Ok(TabSummary { title, url: self.url(), origin: self.document()?.origin().clone(), current })
+        Ok(TabSummary {
+            id: self.id.clone(),
+            title,
+            url: self.url(),
+            origin: self.document()?.origin().clone(),
+            current,
+        })
     }
 }

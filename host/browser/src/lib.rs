@@ -32,6 +32,7 @@ mod uploads;
 
 pub use browser::Browser;
 pub use capture::{CaptureRequest, FrameFilter};
+pub use cdp::relay::Relay;
 pub use console::ConsoleMessage;
 pub use context::{Context, ContextOptions, DialogAnswer, LoadFilter, Tab, TabSummary};
 pub use document::Document;

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use civetta_agent::Model;
 use civetta_core::{Home, Result};
+use civetta_identity::Identity;
 use civetta_plugins::{PluginOptions, Plugins};
 use civetta_session::{BrowserOptions, Registry, Session, SessionOptions, SharedBrowser};
 use civetta_store::Store;
@@ -25,6 +26,7 @@ pub struct Host {
     store: Store,
     plugins: Plugins,
     plugin_model: Arc<PluginModel>,
+    identity: Identity,
 }
 
 impl HostOptions {
@@ -42,7 +44,8 @@ impl Host {
         let plugin_model = Arc::new(PluginModel::default());
         plugin_options.model = Some(plugin_model.clone());
         let plugins = Plugins::start(plugin_options, &registry).await;
-        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, plugin_model })
+        let identity = Identity::new(&options.home, &store);
+        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, plugin_model, identity })
     }
 
     /// The same host, with a browser of its own that starts in another way.
@@ -71,6 +74,10 @@ impl Host {
         &self.store
     }
 
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
     pub fn plugins(&self) -> &Plugins {
         &self.plugins
     }
@@ -78,6 +85,10 @@ impl Host {
     /// Sets the model for the plugins that have a budget. Until then it is the one that the environment names.
     pub fn lend_model(&self, model: &Model) {
         *self.plugin_model.0.lock() = Some(model.clone());
+    }
+
+    pub(crate) fn lent_model(&self) -> Option<Model> {
+        self.plugin_model.0.lock().clone()
     }
 
     pub fn session(&self) -> Session {

@@ -1,9 +1,11 @@
 //! Civetta, a browser-agent host. A [`Host`] owns the browser and the plugins, and opens [`Session`]s.
 
 mod agents;
+pub mod client;
 mod host;
 pub mod mcp;
 mod plugin_model;
+pub mod server;
 
 pub use civetta_agent::*;
 pub use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};

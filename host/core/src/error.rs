@@ -25,6 +25,8 @@ pub enum ErrorCode {
     UnknownAction,
     NotFound,
     LimitExceeded,
+    /// Only Notte's cloud has it.
+    NotOffered,
 
     // What policy refused.
     OriginDenied,
@@ -65,6 +67,8 @@ pub enum ErrorCode {
 
     // The machine.
     Io,
+    /// The server has no room for another session. Nothing was done.
+    Overloaded,
 }
 
 impl Error {

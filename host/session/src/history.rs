@@ -3,7 +3,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Outcome;
+use crate::{Outcome, Page};
+
+/// Hears of what is done in a session, whoever does it. It must not block.
+pub trait Witness: Send + Sync {
+    /// The page has been lent to a caller.
+    fn lent(&self);
+
+    /// The step is now in the history, at index `number`. The next caller waits while a clone of `page` is kept.
+    fn stepped(&self, page: &Page, number: usize, step: &Step);
+}
 
 /// One action that a session was asked for, and how it ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]

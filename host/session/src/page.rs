@@ -89,7 +89,7 @@ impl Page {
             }
             Err(error) => events.iter().for_each(|event| error.message.extend(["\n", event])),
         }
-        self.session.0.history.lock().push(Step {
+        self.record(Step {
             action: request::conceal(action, *inner.call.into_password.lock()),
             result: result.as_ref().map(without_large_data).map_err(Error::clone),
             url: url.into(),
@@ -127,6 +127,12 @@ impl Page {
 
     pub(crate) fn report(&self, event: impl Into<String>) {
         self.call.events.lock().push(event.into());
+    }
+
+    fn record(&self, step: Step) {
+        let mut history = self.session.0.history.lock();
+        self.session.0.witness.get().inspect(|witness| witness.stepped(self, history.len(), &step));
+        history.push(step);
     }
 
     async fn run(&self, request: &Value, inner: &mut Self) -> Result<Outcome> {

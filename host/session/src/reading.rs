@@ -51,7 +51,7 @@ impl Page {
 
     /// The open tabs, in the order that `switch_tab` counts them. One that may not be read has no title or path.
     pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
-        let mut tabs = self.session.context().await?.summarise_tabs().await;
+        let mut tabs = self.session.tabs().await?;
         for tab in &mut tabs {
             if self.policy.permit(Access::Read, &tab.origin).await.is_err() {
                 (tab.title, tab.url) = (String::new(), tab.origin.clone());

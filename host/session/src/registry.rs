@@ -97,6 +97,16 @@ impl Registry {
         })
     }
 
+    /// Whether an action is well formed, as [`Page::execute`] would find before doing anything.
+    pub fn check(&self, request: &Value) -> Result<()> {
+        let (name, mut arguments) = crate::request::split(request)?;
+        let action = self.get(name)?;
+        if action.plugin.is_none() {
+            crate::request::tidy(&action, &mut arguments);
+        }
+        action.validate(&arguments.into())
+    }
+
     /// Wakes whenever the set of actions changes.
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changes.subscribe()

@@ -1,14 +1,14 @@
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use civetta_browser::{Context, ContextOptions};
+use civetta_browser::{Context, ContextOptions, Relay, TabSummary};
 use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};
 use civetta_perception::Ids;
 use parking_lot::Mutex;
 
 use crate::files::Files;
 use crate::reading::LastSeen;
-use crate::{Guard, Page, Registry, SharedBrowser, Step};
+use crate::{Guard, Page, Registry, SharedBrowser, Step, Witness};
 
 #[derive(Clone)]
 pub struct SessionOptions {
@@ -38,6 +38,7 @@ pub(crate) struct Shared {
     pub ids: Mutex<Ids>,
     pub last_seen: Mutex<Option<LastSeen>>,
     pub history: Mutex<Vec<Step>>,
+    pub witness: OnceLock<Arc<dyn Witness>>,
     browser: SharedBrowser,
     life: Mutex<Life>,
     starting: tokio::sync::Mutex<()>,
@@ -75,6 +76,7 @@ impl Session {
             ids: Mutex::default(),
             last_seen: Mutex::default(),
             history: Mutex::default(),
+            witness: OnceLock::new(),
             browser,
             life: Mutex::new(Life::NotStarted),
             starting: tokio::sync::Mutex::default(),
@@ -105,7 +107,23 @@ impl Session {
     pub async fn page(&self) -> Result<Page> {
         let turn = self.0.turn.clone().lock_owned().await;
         self.running_context()?;
+        self.0.witness.get().inspect(|witness| witness.lent());
         Ok(Page::new(self.clone(), turn))
+    }
+
+    /// A session has at most one witness, which is the first that it is given.
+    pub fn set_witness(&self, witness: Arc<dyn Witness>) {
+        let _ = self.0.witness.set(witness);
+    }
+
+    /// A DevTools connection that sees this session alone. What is done through it passes no guard and is not recorded.
+    pub async fn relay(&self) -> Result<Relay> {
+        self.context().await?.relay().await
+    }
+
+    /// The open tabs, without waiting for the page. No guard is asked.
+    pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
+        Ok(self.context().await?.summarise_tabs().await)
     }
 
     pub fn registry(&self) -> &Registry {

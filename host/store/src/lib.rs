@@ -22,6 +22,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (1, include_str!("../migrations/0001_plugins.sql")),
     (2, include_str!("../migrations/0002_agent_runs.sql")),
     (3, include_str!("../migrations/0003_identity.sql")),
+    (4, include_str!("../migrations/0004_server.sql")),
 ];
 
 /// With these, a commit has reached the disk when it returns, and a writer waits for another process's turn to end.

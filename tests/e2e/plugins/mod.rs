@@ -9,7 +9,7 @@ mod live;
 mod network;
 mod page;
 mod scrapers;
-mod servers;
+pub mod servers;
 mod sources;
 mod storage;
 

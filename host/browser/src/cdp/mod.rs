@@ -3,6 +3,8 @@
 //! A command is written as soon as it is sent, so several can be in flight, and one whose [`Reply`] is dropped still
 //! runs. Events are handled on the reading task, so their effects are in place before any later reply is seen.
 
+mod filter;
+pub(crate) mod relay;
 pub(crate) mod transport;
 
 use std::borrow::Cow;
@@ -27,6 +29,8 @@ pub(crate) struct Connection {
     outgoing: mpsc::UnboundedSender<String>,
     last_id: AtomicU64,
     routes: Mutex<Routes>,
+    /// The protocol sessions of outside clients.
+    relayed: Mutex<HashMap<String, Arc<relay::Link>>>,
 }
 
 /// One for each open protocol session. The browser's own has the empty name.
@@ -79,7 +83,8 @@ struct Refusal {
 
 impl Connection {
     fn open(outgoing: mpsc::UnboundedSender<String>) -> Channel {
-        let connection = Arc::new(Self { outgoing, last_id: AtomicU64::new(0), routes: Mutex::default() });
+        let last_id = AtomicU64::new(filter::OUR_COMMAND as u64);
+        let connection = Arc::new(Self { outgoing, last_id, routes: Mutex::default(), relayed: Mutex::default() });
         Channel { connection, id: "".into() }.sibling("")
     }
 
@@ -90,7 +95,13 @@ impl Connection {
             Err(cause) => return tracing::warn!(%cause, "unreadable message from the browser"),
         };
         let mut routes = self.routes.lock();
-        let Some(route) = routes.get_mut(&*incoming.session_id) else { return };
+        let Some(route) = routes.get_mut(&*incoming.session_id) else {
+            drop(routes);
+            let link = self.relayed.lock().get(&*incoming.session_id).cloned();
+            return link
+                .into_iter()
+                .for_each(|link| link.receive(&incoming.session_id, incoming.id, &incoming.method, message));
+        };
         let body = incoming.result.unwrap_or(RawValue::NULL);
         let Some(id) = incoming.id else {
             let listener = route.listener.clone();
@@ -105,6 +116,8 @@ impl Connection {
     }
 
     fn end(&self) {
+        let relayed = std::mem::take(&mut *self.relayed.lock());
+        relayed.values().for_each(|link| link.hang_up());
         let routes = std::mem::take(&mut *self.routes.lock());
         if let Some(root) = routes.get("") {
             (root.listener)(DISCONNECTED, RawValue::NULL);

@@ -33,7 +33,7 @@ pub struct BrowserFlags {
     no_script: bool,
     /// Where uploads may come from [default: the working folder, unless that is or holds the home folder].
     #[arg(long, value_name = "FOLDER")]
-    upload_folder: Option<PathBuf>,
+    pub upload_folder: Option<PathBuf>,
 }
 
 impl BrowserFlags {

@@ -8,14 +8,17 @@ mod config;
 mod doctor;
 mod eval;
 mod flags;
+mod key;
 mod mcp;
 mod observe;
 mod output;
 mod page;
 mod plugin;
+mod remote;
 mod run;
 mod runs;
 mod scrape;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -47,6 +50,8 @@ enum Command {
     Page(page::Arguments),
     Session(page::SessionArguments),
     Mcp(mcp::Arguments),
+    Serve(serve::Arguments),
+    Key(key::Arguments),
     Actions(actions::Arguments),
     Plugin(plugin::Arguments),
     Doctor(doctor::Arguments),
@@ -66,7 +71,7 @@ pub fn main() -> anyhow::Result<ExitCode> {
         (Command::Session(arguments), _) => return Ok(page::run_session(arguments, json)),
         (command, _) => command,
     };
-    start_log();
+    start_log(&command);
     let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
     let result = runtime.block_on(run(command, json));
     // A thread that is blocked on standard input would hold up an orderly end.
@@ -74,12 +79,13 @@ pub fn main() -> anyhow::Result<ExitCode> {
     Ok(output::exit(json, result))
 }
 
-fn start_log() {
+fn start_log(command: &Command) {
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false);
-    match EnvFilter::try_from_env("CIVETTA_LOG") {
-        Ok(filter) => log.with_env_filter(filter).init(),
+    match (command, EnvFilter::try_from_env("CIVETTA_LOG")) {
+        (Command::Serve(arguments), _) => arguments.start_log(),
+        (_, Ok(filter)) => log.with_env_filter(filter).init(),
         // What plugins say, and why one does not run, is for the operator.
-        Err(_) => {
+        (_, Err(_)) => {
             log.with_env_filter("civetta_plugins=info").without_time().with_level(false).with_target(false).init()
         }
     }
@@ -102,6 +108,8 @@ async fn run(command: Command, json: bool) -> Result<()> {
         Command::PageHost => page::serve().await,
         Command::Doctor(arguments) => doctor::run(arguments, load_config(), json).await,
         Command::Completions(arguments) => completions::run(arguments, Cli::command()).await,
+        Command::Serve(arguments) => serve::run(arguments, json).await,
+        Command::Key(arguments) => key::run(arguments, json).await,
         Command::Mcp(arguments) => mcp::run(arguments).await,
         Command::Actions(arguments) => actions::run(arguments, json).await,
         Command::Plugin(arguments) => plugin::run(arguments, json).await,

@@ -1,0 +1,13 @@
+//! What all routes share: how they are declared, how requests are read, and how failures are told.
+
+mod api;
+mod input;
+mod listing;
+mod output;
+mod problem;
+
+pub use api::{Api, Describe, Operation};
+pub use input::{Body, Query, Upload};
+pub use listing::{Listed, Paging};
+pub use output::{Done, Raw};
+pub use problem::{Answer, Problem, as_problem, invalid, not_found, not_offered};

@@ -1,0 +1,142 @@
+//! The server on a socket: what happens to every request, the housekeeping, and the shutdown.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use axum::ServiceExt as _;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderValue, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use civetta_core::{Error, Result};
+use tokio::net::TcpListener;
+use tower::ServiceExt;
+use tracing::Instrument;
+
+use super::access::check_host_and_origin;
+use super::http::{Problem, as_problem};
+use super::reach::Reach;
+use super::{Caller, NewKey, Scope, Server, ServerOptions};
+use crate::Host;
+
+/// How long a shutdown waits for requests in progress, and then again for connections to close.
+const GRACE: Duration = Duration::from_secs(10);
+const LONGEST_BETWEEN_SWEEPS: Duration = Duration::from_mins(10);
+
+/// A server that has its socket, and answers once it is run.
+pub struct Listening {
+    server: Server,
+    listener: TcpListener,
+    new_admin_key: Option<String>,
+}
+
+impl Server {
+    pub async fn bind(host: Host, mut options: ServerOptions) -> Result<Listening> {
+        let refused =
+            |cause| Error::io(format!("listen on {}", options.listen), cause).hint("choose another with --listen");
+        let listener = TcpListener::bind(options.listen).await.map_err(refused)?;
+        options.listen = listener.local_addr().map_err(refused)?;
+        host.plugins().reserve_port(options.listen.port());
+        let reach = Reach { private: options.reaches_private_addresses(), own_ports: vec![options.listen.port()] };
+        let server = Self::new(host, options, Some(reach)).await?;
+        if server.options().model.is_some() {
+            match server.model(&Caller::admin(), None) {
+                Ok(model) => server.host().lend_model(&model),
+                Err(error) => tracing::warn!("agents cannot run: {error}"),
+            }
+        }
+        let new_admin_key = server.ensure_admin_key().await?;
+        Ok(Listening { server, listener, new_admin_key })
+    }
+
+    async fn ensure_admin_key(&self) -> Result<Option<String>> {
+        if self.0.admin_hash.is_some() || self.keys().list().await?.iter().any(|key| key.scopes.contains(&Scope::Admin))
+        {
+            return Ok(None);
+        }
+        Ok(self
+            .keys()
+            .create(NewKey { name: "admin".to_owned(), owner: None, scopes: Some(vec![Scope::Admin]) })
+            .await?
+            .key)
+    }
+
+    async fn keep_house(self) {
+        loop {
+            if let Err(error) = self.remove_expired().await {
+                tracing::error!("old sessions were not removed: {}", error.message);
+            }
+            tokio::time::sleep(self.options().retention.min(LONGEST_BETWEEN_SWEEPS)).await;
+        }
+    }
+}
+
+impl Listening {
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.server.options().listen
+    }
+
+    /// The admin key, if one had to be made. It cannot be told again.
+    pub fn new_admin_key(&self) -> Option<&str> {
+        self.new_admin_key.as_deref()
+    }
+
+    /// Serves until `shutdown`. Then requests in progress finish, agents are stopped, and sessions end as if stopped.
+    pub async fn run(self, shutdown: impl Future<Output = ()>) {
+        let Self { server, listener, .. } = self;
+        let closing = server.0.closing.clone();
+        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_house()));
+        server.warm_up();
+
+        let routes = server.routes().layer(from_fn_with_state(server.clone(), attend));
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let serving = axum::serve(listener, routes.map_request(without_trailing_slash).into_make_service());
+        let serving = tokio::spawn(serving.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
+        shutdown.await;
+
+        tracing::info!("shutting down");
+        closing.cancel();
+        server.0.agents.cancel_all();
+        server.0.work.close();
+        let _ = tokio::time::timeout(GRACE, server.0.work.wait()).await;
+        server.end_all_sessions().await;
+        let _ = tokio::time::timeout(GRACE, serving).await;
+    }
+}
+
+/// Notte's clients name collections both ways.
+fn without_trailing_slash(mut request: Request) -> Request {
+    if let Some(path) = request.uri().path().strip_suffix('/').filter(|path| !path.is_empty()) {
+        let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+        format!("{path}{query}").parse().into_iter().for_each(|uri| *request.uri_mut() = uri);
+    }
+    request
+}
+
+/// Only the route's pattern is logged: a path has IDs in it, and a query may have a token.
+async fn attend(State(server): State<Server>, mut request: Request, next: Next) -> Response {
+    let (began, method) = (Instant::now(), request.method().clone());
+    let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
+    let span = tracing::info_span!("request", %method, route, owner = tracing::field::Empty);
+    let response = match check_host_and_origin(request.headers(), server.options()) {
+        Ok(base) => {
+            request.extensions_mut().insert(base);
+            server.finishing(next.run(request).instrument(span.clone())).await
+        }
+        Err(error) => Err(error),
+    };
+    let mut response = as_problem(response.map_err(Problem::from).into_response()).await;
+    let headers = response.headers_mut();
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+    let (status, took) = (response.status().as_u16(), began.elapsed());
+    server.metrics().answered(method.as_str(), &route, status, took);
+    tracing::info!(parent: &span, status, duration_ms = took.as_micros() as f64 / 1000.0, "answered");
+    response
+}

@@ -1,0 +1,148 @@
+//! The HTTP API, which Notte's clients can use.
+//!
+//! A [`Server`] adds to a [`Host`] what many callers need: keys and owners (`access`), `sessions` with limits and
+//! recordings, `agents` that run by themselves, and `records` of both. `routes` turn requests into calls on these, and
+//! `listening` puts the routes on a socket. The library's client calls the same routes without one.
+
+mod access;
+mod agents;
+mod http;
+mod listening;
+mod metrics;
+mod options;
+mod reach;
+mod records;
+mod routes;
+mod sessions;
+mod video;
+pub mod wire;
+
+use std::sync::Arc;
+
+use civetta_core::{Error, Result};
+use civetta_identity::Identity;
+use civetta_store::Store;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub(crate) use self::access::Caller;
+use self::access::Tokens;
+pub use self::access::{Key, Keys, NewKey, Scope};
+use self::agents::{Agents, Models};
+pub(crate) use self::http::Listed;
+pub use self::listening::Listening;
+use self::metrics::Metrics;
+pub use self::options::{PrivateAddresses, ServerOptions};
+use self::reach::Reach;
+use self::records::Records;
+use self::sessions::Sessions;
+use self::wire::{AgentInfo, SessionInfo};
+use crate::Host;
+
+/// Clones share it.
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    host: Host,
+    options: ServerOptions,
+    /// `None` if it serves only the application that it is part of.
+    reach: Option<Arc<Reach>>,
+    admin_hash: Option<String>,
+    keys: Keys,
+    tokens: Tokens,
+    records: Records,
+    sessions: Sessions,
+    agents: Agents,
+    models: Models,
+    metrics: Metrics,
+    /// What a shutdown waits for.
+    work: TaskTracker,
+    closing: CancellationToken,
+}
+
+impl Server {
+    /// One that listens nowhere.
+    pub(crate) async fn in_process(host: Host) -> Result<Self> {
+        let options = ServerOptions {
+            max_sessions: u16::MAX,
+            warm_sessions: 0,
+            max_upload_mb: usize::MAX,
+            no_recording: true,
+            ..ServerOptions::default()
+        };
+        Self::new(host, options, None).await
+    }
+
+    async fn new(host: Host, options: ServerOptions, reach: Option<Reach>) -> Result<Self> {
+        let records = Records::open(host.home(), host.store().clone())?;
+        records.end_abandoned::<SessionInfo>().await?;
+        records.end_abandoned::<AgentInfo>().await?;
+        Ok(Self(Arc::new(Shared {
+            reach: reach.map(Arc::new),
+            admin_hash: options.admin_key.as_deref().map(access::hash),
+            keys: Keys::new(host.store().clone()),
+            tokens: Tokens::new(),
+            records,
+            sessions: Sessions::new(&options),
+            agents: Agents::default(),
+            models: Models::default(),
+            metrics: Metrics::new(),
+            work: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            host,
+            options,
+        })))
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.0.host
+    }
+
+    pub fn options(&self) -> &ServerOptions {
+        &self.0.options
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.0.keys
+    }
+
+    /// The caller's own vaults, personas, profiles and files.
+    fn identity(&self, caller: &Caller) -> Identity {
+        self.host().identity().of(&caller.owner)
+    }
+
+    fn store(&self) -> &Store {
+        self.host().store()
+    }
+
+    fn tokens(&self) -> &Tokens {
+        &self.0.tokens
+    }
+
+    fn records(&self) -> &Records {
+        &self.0.records
+    }
+
+    fn metrics(&self) -> &Metrics {
+        &self.0.metrics
+    }
+
+    /// Hashes are compared, so the time that this takes tells nothing of the key.
+    fn is_admin_key(&self, secret: &str) -> bool {
+        self.0.admin_hash.as_ref().is_some_and(|own| *own == access::hash(secret))
+    }
+
+    /// Runs a request in a task of its own, so that a caller that leaves has nothing half done.
+    pub(crate) async fn finishing<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T> {
+        self.spawn(work).await.map_err(|cause| Error::io("answer the request", cause))
+    }
+
+    /// Runs work that a shutdown waits for.
+    fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> tokio::task::JoinHandle<T> {
+        self.0.work.spawn(work)
+    }
+}

@@ -1,0 +1,81 @@
+//! The routes, one module an area. Each module's `add` declares its own.
+
+mod agents;
+mod files;
+mod keys;
+mod observation;
+mod page;
+mod personas;
+mod plugins;
+mod profiles;
+mod replay;
+mod sessions;
+mod sockets;
+mod vaults;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::any;
+use axum::{Json, Router};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Server;
+use super::access::{Needs, Scope};
+use super::http::{Api, Problem, Raw, not_offered};
+
+/// The routes of Notte's cloud that have no counterpart here.
+const NOT_OFFERED: &[(&str, &str)] = &[
+    ("/sessions/{session_id}/auth", "managed authentication"),
+    ("/sessions/{session_id}/network/logs", "an archive of network logs (the action `read_network` gives the latest)"),
+    ("/sessions/{session_id}/payments", "paying on a session's behalf"),
+    ("/sessions/{session_id}/replay/mouse", "a replay of the mouse"),
+    ("/agents/start/custom", "a custom agent"),
+    ("/anything/{*rest}", "`/anything`"),
+    ("/managed-auth/{*rest}", "managed authentication"),
+    ("/prompts/{*rest}", "improving prompts"),
+    ("/scrape_from_html", "scraping given HTML"),
+    ("/usage", "billing"),
+    ("/usage/{*rest}", "billing"),
+];
+
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    status: &'static str,
+    version: &'static str,
+}
+
+impl Server {
+    pub(crate) fn routes(&self) -> Router {
+        let mut api = Api::new(self);
+        api.route("GET /health", Needs::Nothing, "Tell that the server is up", health);
+        api.route("GET /metrics", Needs::Scope(Scope::Metrics), "Give counts for Prometheus", metrics);
+        sessions::add(&mut api);
+        page::add(&mut api);
+        files::add(&mut api);
+        replay::add(&mut api);
+        sockets::add(&mut api);
+        agents::add(&mut api);
+        vaults::add(&mut api);
+        personas::add(&mut api);
+        profiles::add(&mut api);
+        plugins::add(&mut api);
+        keys::add(&mut api);
+        for (path, what) in NOT_OFFERED {
+            api.unlisted(
+                path,
+                Needs::AnyKey,
+                any(async || Problem::new(StatusCode::NOT_IMPLEMENTED, not_offered(what))),
+            );
+        }
+        api.finish()
+    }
+}
+
+async fn health() -> Json<Health> {
+    Json(Health { status: "healthy", version: env!("CARGO_PKG_VERSION") })
+}
+
+async fn metrics(State(server): State<Server>) -> Raw {
+    Raw::new("application/openmetrics-text; version=1.0.0; charset=utf-8", server.metrics().text())
+}

@@ -1,0 +1,223 @@
+//! Acting on a session's page and reading it, and the one-shot scrape.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use civetta_agent::{Extraction, Model, Schema};
+use civetta_core::Result;
+use civetta_session::{Effect, Page, ScrapeOptions, ScreenshotOptions};
+use jiff::Timestamp;
+use pulldown_cmark::{Event, Tag};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::observation::observe;
+use super::sessions::SESSIONS;
+use crate::server::Server;
+use crate::server::access::{Caller, Needs};
+use crate::server::http::{Answer, Api, Body, Raw, not_offered};
+use crate::server::wire::{ActionInfo, CloseReason, Executed, ExtractedData, ScrapeRequest, Scraped, SessionRequest};
+
+/// One action, with the parameters that `/actions` gives for its type.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct AnyAction {
+    r#type: String,
+    #[serde(flatten)]
+    parameters: Map<String, Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FileAction {
+    action: AnyAction,
+    /// The tab to act in, as the DevTools protocol names it.
+    target_id: String,
+    /// Notte's clients send it. Every action is recorded.
+    #[serde(default, rename = "record")]
+    _record: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OneShot {
+    url: String,
+    #[serde(flatten)]
+    scrape: ScrapeRequest,
+    #[serde(flatten)]
+    session: SessionRequest,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Registry {
+    items: Vec<ActionInfo>,
+}
+
+pub fn add(api: &mut Api) {
+    api.route("POST /sessions/{session_id}/page/observe", SESSIONS, "Observe the page", observe);
+    api.route("POST /sessions/{session_id}/page/execute", SESSIONS, "Take an action or call a plugin's tool", execute);
+    api.route(
+        "POST /sessions/{session_id}/page/execute/file",
+        SESSIONS,
+        "Take an action in a named tab",
+        execute_in_tab,
+    );
+    api.route("POST /sessions/{session_id}/page/scrape", SESSIONS, "Read the page as Markdown or data", scrape);
+    api.route("POST /sessions/{session_id}/page/screenshot", SESSIONS, "Take a picture", screenshot);
+    api.route("POST /scrape", SESSIONS, "Scrape one address in a session of its own", scrape_once);
+    api.route("GET /actions", Needs::AnyKey, "List the actions and plugins' tools, with their schemas", actions);
+}
+
+async fn execute(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Body(action): Body<AnyAction>,
+) -> Answer<Json<Executed>> {
+    let (page, _hold) = server.session(&caller, &id).await?.page().await?;
+    Ok(Json(take(&page, action).await?))
+}
+
+async fn execute_in_tab(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Body(FileAction { action, target_id, .. }): Body<FileAction>,
+) -> Answer<Json<Executed>> {
+    let (page, _hold) = server.session(&caller, &id).await?.page().await?;
+    let tabs = page.tabs().await?;
+    let index = tabs
+        .iter()
+        .position(|tab| tab.id == target_id)
+        .ok_or_else(|| crate::server::http::not_found("tab", &target_id))?;
+    if !tabs[index].current {
+        page.execute(json!({"type": "switch_tab", "tab_index": index})).await?;
+    }
+    Ok(Json(take(&page, action).await?))
+}
+
+/// An action that is malformed is the request's fault. Any other failure is a result.
+async fn take(page: &Page, action: AnyAction) -> Result<Executed> {
+    if action.r#type == "email_verification_read" {
+        return Err(not_offered("`email_verification_read` (a persona has `email_read`)"));
+    }
+    let (action, started_at) = (json!(action), Timestamp::now());
+    page.registry().check(&action)?;
+    let result = page.execute(action.clone()).await;
+    Ok(Executed::new(action, result, started_at, Timestamp::now()))
+}
+
+async fn scrape(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Body(request): Body<ScrapeRequest>,
+) -> Answer<Json<Scraped>> {
+    let (live, job) = (server.session(&caller, &id).await?, Job::of(&server, &caller, request)?);
+    let (page, _hold) = live.page().await?;
+    Ok(Json(job.run(page).await?))
+}
+
+async fn scrape_once(
+    State(server): State<Server>,
+    caller: Caller,
+    Body(request): Body<OneShot>,
+) -> Answer<Json<Scraped>> {
+    let OneShot { url, scrape, session } = request;
+    let job = Job::of(&server, &caller, scrape)?;
+    civetta_core::parse_address(&url)?;
+    let live = server
+        .start_session(&caller, SessionRequest { recording: session.recording.or(Some(false)), ..session })
+        .await?;
+    let scraping = async {
+        let (page, _hold) = live.page().await?;
+        page.execute(json!({"type": "goto", "url": url})).await?;
+        job.run(page).await
+    };
+    let scraped = scraping.await;
+    live.end(CloseReason::Manual).await;
+    Ok(Json(scraped?))
+}
+
+/// A scrape whose model and schema have been checked.
+struct Job {
+    options: ScrapeOptions,
+    extraction: Option<(Model, Extraction)>,
+}
+
+impl Job {
+    fn of(server: &Server, caller: &Caller, request: ScrapeRequest) -> Result<Self> {
+        let options = ScrapeOptions {
+            only_main_content: request.only_main_content,
+            selector: request.selector.filter(|selector| !selector.is_empty()),
+            scrape_links: request.scrape_links,
+            scrape_images: request.scrape_images || request.only_images,
+            only_images: request.only_images,
+            ignored_tags: request.ignored_tags.unwrap_or_default(),
+            use_link_placeholders: request.use_link_placeholders,
+            scraper: request.scraper,
+        };
+        let response_format = request.response_format.map(|schema| Schema::new(schema.into())).transpose()?;
+        let is_structured = request.instructions.is_some() || response_format.is_some();
+        let model = is_structured.then(|| server.model(caller, request.model.as_deref())).transpose()?;
+        Ok(Self {
+            options,
+            extraction: model.map(|model| (model, Extraction { instructions: request.instructions, response_format })),
+        })
+    }
+
+    async fn run(self, page: Page) -> Result<Scraped> {
+        let scrape = page.scrape(&self.options).await?;
+        drop(page);
+        let structured = match &self.extraction {
+            Some((model, wanted)) => Some(model.extract(&scrape, wanted).await?),
+            None => None,
+        };
+        Ok(Scraped {
+            images: self.options.only_images.then(|| images_in(&scrape.markdown)),
+            structured: structured.map(|found| ExtractedData {
+                success: found.success,
+                error: found.error,
+                data: found.data,
+            }),
+            markdown: scrape.markdown,
+            url: scrape.url,
+            title: scrape.title,
+            links: scrape.links,
+        })
+    }
+}
+
+/// The Markdown is a list of images, so all its text is their descriptions.
+fn images_in(markdown: &str) -> Vec<Value> {
+    let mut images: Vec<(String, String)> = Vec::new();
+    for event in pulldown_cmark::Parser::new(markdown) {
+        match (event, images.last_mut()) {
+            (Event::Start(Tag::Image { dest_url, .. }), _) => images.push((dest_url.into_string(), String::new())),
+            (Event::Text(text), Some((_, description))) => description.push_str(&text),
+            _ => {}
+        }
+    }
+    images.into_iter().map(|(url, description)| json!({"url": url, "description": description})).collect()
+}
+
+async fn screenshot(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Body(options): Body<ScreenshotOptions>,
+) -> Answer<Raw> {
+    let (page, _hold) = server.session(&caller, &id).await?.page().await?;
+    let picture = page.screenshot(&options).await?;
+    Ok(Raw::new(picture.media_type, picture.bytes))
+}
+
+async fn actions(State(server): State<Server>) -> Json<Registry> {
+    let items = server.host().registry().actions().into_iter().map(|action| ActionInfo {
+        name: action.name.clone(),
+        description: action.description.clone(),
+        schema: action.schema.clone(),
+        read_only: action.effect == Effect::ReadOnly,
+        plugin: action.plugin.clone(),
+    });
+    Json(Registry { items: items.collect() })
+}

@@ -1,0 +1,126 @@
+//! What is streamed from an open session: its pictures, its steps, and the DevTools protocol.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use axum::extract::{Path, State, WebSocketUpgrade};
+use axum::response::Response;
+use axum::routing::get;
+use futures::{Stream, StreamExt, stream};
+use serde_json::json;
+
+use crate::server::Server;
+use crate::server::access::{Caller, Needs, Purpose};
+use crate::server::http::{Answer, Api, Raw};
+use crate::server::sessions::{Live, recording};
+use crate::server::wire::Executed;
+
+/// Playwright sends files to upload inside its commands.
+const LARGEST_COMMAND_BYTES: usize = 96 << 20;
+/// On a socket that only gives, the client has nothing to say.
+const LARGEST_REMARK_BYTES: usize = 4096;
+
+pub fn add(api: &mut Api) {
+    api.unlisted("/sessions/{session_id}/viewer", Needs::Token(Purpose::View), get(viewer));
+    api.unlisted("/sessions/{session_id}/debug/recording", Needs::Token(Purpose::View), get(pictures));
+    api.unlisted("/sessions/{session_id}/debug/logs", Needs::Token(Purpose::Logs), get(steps));
+    api.unlisted("/sessions/{session_id}/debug/cdp", Needs::Token(Purpose::Cdp), get(cdp));
+}
+
+/// Sends `messages` until they end or the client leaves.
+pub fn send_all(upgrade: WebSocketUpgrade, messages: impl Stream<Item = Message> + Send + 'static) -> Response {
+    upgrade.max_message_size(LARGEST_REMARK_BYTES).on_upgrade(async |socket| {
+        let (sink, mut heard) = socket.split();
+        let sending = messages.chain(stream::iter([farewell()])).map(Ok).forward(sink);
+        // Reading answers the client's pings.
+        tokio::select! { _ = sending => {}, () = async { while let Some(Ok(_)) = heard.next().await {} } => {} }
+    })
+}
+
+fn farewell() -> Message {
+    Message::Close(Some(CloseFrame { code: close_code::NORMAL, reason: "".into() }))
+}
+
+/// The page now, and then after each step. A slow reader skips some.
+fn pictures_of(live: Arc<Live>) -> impl Stream<Item = Bytes> {
+    let (ending, latest) = (live.ending().clone().cancelled_owned(), live.recorder().picture.subscribe());
+    let first = stream::once(async move { recording::take_picture(&live.session().page().await.ok()?).await });
+    let later = stream::unfold(latest, async |mut latest| {
+        latest.changed().await.ok()?;
+        let picture = latest.borrow_and_update().clone();
+        Some((picture, latest))
+    });
+    first.filter_map(std::future::ready).chain(later).take_until(ending)
+}
+
+/// A picture that replaces itself, which browsers show with no script.
+async fn viewer(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Raw> {
+    // A part is shown once the next has begun.
+    const BEGINNING: &[u8] = b"\r\n--picture\r\nContent-Type: image/jpeg\r\n\r\n";
+    let parts = pictures_of(server.session(&caller, &id).await?).map(|jpeg| [&jpeg, BEGINNING].concat());
+    let body = stream::iter([BEGINNING.to_vec()]).chain(parts).map(Ok::<_, Infallible>);
+    Ok(Raw::new("multipart/x-mixed-replace; boundary=picture", Body::from_stream(body)))
+}
+
+async fn pictures(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    upgrade: WebSocketUpgrade,
+) -> Answer<Response> {
+    Ok(send_all(upgrade, pictures_of(server.session(&caller, &id).await?).map(Message::Binary)))
+}
+
+async fn steps(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    upgrade: WebSocketUpgrade,
+) -> Answer<Response> {
+    let live = server.session(&caller, &id).await?;
+    let batches = stream::unfold((live, 0), async |(live, sent)| {
+        let mut taken = live.recorder().steps.subscribe();
+        live.ending().run_until_cancelled(taken.wait_for(|taken| *taken > sent)).await?.ok()?;
+        let steps = live.session().history(sent);
+        let sent = sent + steps.len();
+        Some((stream::iter(steps), (live, sent)))
+    });
+    let own_steps = batches.flatten().filter(|step| std::future::ready(step.depth == 0));
+    let as_message =
+        |step| Message::text(json!({"type": "execution_result", "value": Executed::from(step)}).to_string());
+    Ok(send_all(upgrade, own_steps.map(as_message)))
+}
+
+async fn cdp(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    upgrade: WebSocketUpgrade,
+) -> Answer<Response> {
+    let live = server.session(&caller, &id).await?;
+    let mut relay = live.session().relay().await?;
+    let upgrade = upgrade.max_message_size(LARGEST_COMMAND_BYTES).max_frame_size(LARGEST_COMMAND_BYTES);
+    Ok(upgrade.on_upgrade(async move |mut socket: WebSocket| {
+        loop {
+            tokio::select! {
+                heard = socket.recv() => match heard {
+                    Some(Ok(Message::Text(command))) => {
+                        live.touch();
+                        relay.send(&command);
+                    }
+                    Some(Ok(_)) => {}
+                    _ => return,
+                },
+                message = relay.receive() => match message {
+                    Some(message) => _ = socket.send(Message::text(message)).await,
+                    None => break,
+                },
+                () = live.ending().cancelled() => break,
+            }
+        }
+        drop(relay);
+        let _ = socket.send(farewell()).await;
+    }))
+}

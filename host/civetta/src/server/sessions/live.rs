@@ -1,0 +1,196 @@
+//! A session from its start to its end.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use civetta_core::Result;
+use civetta_session::{Page, Session, SharedBrowser, Step, Witness};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit};
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::recording::Recorder;
+use crate::server::Server;
+use crate::server::wire::{CloseReason, SessionInfo, SessionStatus};
+
+/// How long the end of a session waits for its agent to stop, and again for the action in progress.
+const END_PATIENCE: Duration = Duration::from_secs(5);
+/// How often the watchdog looks whether the browser has died.
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+
+pub struct Live {
+    server: Server,
+    owner: String,
+    session: Session,
+    /// As at the start.
+    info: SessionInfo,
+    own_browser: Option<SharedBrowser>,
+    place: Mutex<Option<OwnedSemaphorePermit>>,
+    usage: Arc<Usage>,
+    ending: CancellationToken,
+    ended: OnceCell<SessionInfo>,
+    /// Held by the agent that runs in it.
+    pub agent_seat: Arc<tokio::sync::Mutex<()>>,
+}
+
+pub(super) struct Started {
+    pub session: Session,
+    pub info: SessionInfo,
+    pub own_browser: Option<SharedBrowser>,
+    pub place: OwnedSemaphorePermit,
+    pub idle_limit: Duration,
+    pub total_limit: Duration,
+}
+
+/// Hears of everything that is done in the session, by whichever way in.
+struct Usage {
+    last: Mutex<(Instant, Timestamp)>,
+    holders: AtomicUsize,
+    recorder: Arc<Recorder>,
+}
+
+/// While there is one, the session is not idle.
+pub struct Hold(Arc<Usage>);
+
+impl Live {
+    pub(super) async fn begin(server: &Server, owner: &str, started: Started) -> Result<Arc<Self>> {
+        let Started { session, info, own_browser, place, idle_limit, total_limit } = started;
+        server.records().save(owner, &info).await?;
+        let usage = Arc::new(Usage {
+            last: Mutex::new((Instant::now(), info.created_at)),
+            holders: AtomicUsize::new(0),
+            recorder: Recorder::start(server, owner, session.id(), info.recording),
+        });
+        session.set_witness(usage.clone());
+        let live = Arc::new(Self {
+            server: server.clone(),
+            owner: owner.to_owned(),
+            session,
+            info,
+            own_browser,
+            place: Mutex::new(Some(place)),
+            usage,
+            ending: CancellationToken::new(),
+            ended: OnceCell::new(),
+            agent_seat: Arc::default(),
+        });
+        server.0.sessions.live.lock().insert(live.session.id().to_owned(), live.clone());
+        server.metrics().sessions_active.inc();
+        tracing::info!(session = live.session.id(), "session started");
+        tokio::spawn(live.clone().watch(idle_limit, Instant::now() + total_limit));
+        Ok(live)
+    }
+
+    pub fn owner(&self) -> &str {
+        &self.owner
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn recorder(&self) -> &Recorder {
+        &self.usage.recorder
+    }
+
+    /// Is cancelled as soon as the session begins to end.
+    pub fn ending(&self) -> &CancellationToken {
+        &self.ending
+    }
+
+    pub fn info(&self) -> SessionInfo {
+        SessionInfo {
+            last_accessed_at: self.usage.last.lock().1,
+            duration: Timestamp::now().duration_since(self.info.created_at).as_secs_f64().max(0.0),
+            url: self.session.url().into(),
+            ..self.info.clone()
+        }
+    }
+
+    pub fn touch(&self) {
+        self.usage.lent();
+    }
+
+    pub fn hold(&self) -> Hold {
+        self.usage.holders.fetch_add(1, Ordering::Relaxed);
+        Hold(self.usage.clone())
+    }
+
+    /// Waits for the page, which one caller has at a time.
+    pub async fn page(&self) -> Result<(Page, Hold)> {
+        let hold = self.hold();
+        Ok((self.session.page().await?, hold))
+    }
+
+    /// The first reason given is the one that stands.
+    pub async fn end(&self, reason: CloseReason) -> SessionInfo {
+        self.ended.get_or_init(|| self.finish(reason)).await.clone()
+    }
+
+    async fn finish(&self, reason: CloseReason) -> SessionInfo {
+        self.ending.cancel();
+        let _seat = timeout(END_PATIENCE, self.agent_seat.lock()).await;
+        drop(timeout(END_PATIENCE, self.session.page()).await);
+        let mut info = SessionInfo { close_reason: Some(reason), closed_at: Some(Timestamp::now()), ..self.info() };
+        info.status = match reason {
+            CloseReason::IdleTimeout | CloseReason::MaxDuration => SessionStatus::TimedOut,
+            CloseReason::Error if !self.session.is_alive() => SessionStatus::Error,
+            _ => SessionStatus::Closed,
+        };
+        info.error = match reason {
+            CloseReason::Error if !self.session.is_alive() => Some("its browser died".to_owned()),
+            CloseReason::Unknown => Some("the server was shut down".to_owned()),
+            _ => None,
+        };
+        self.session.close().await;
+        if let Some(browser) = &self.own_browser {
+            browser.close().await;
+        }
+        self.usage.recorder.finish().await;
+        if let Err(error) = self.server.records().save(&self.owner, &info).await {
+            tracing::error!(session = info.session_id, "the session's end was not recorded: {}", error.message);
+        }
+        self.server.0.sessions.live.lock().remove(&info.session_id);
+        self.place.lock().take();
+        self.server.metrics().session_ended(reason);
+        tracing::info!(session = info.session_id, %reason, "session ended");
+        info
+    }
+
+    async fn watch(self: Arc<Self>, idle_limit: Duration, deadline: Instant) {
+        let reason = loop {
+            if self.ending.run_until_cancelled(tokio::time::sleep(WATCH_INTERVAL)).await.is_none() {
+                return;
+            }
+            let is_held = self.usage.holders.load(Ordering::Relaxed) > 0;
+            match () {
+                () if !self.session.is_alive() => break CloseReason::Error,
+                () if Instant::now() >= deadline => break CloseReason::MaxDuration,
+                () if !is_held && self.usage.last.lock().0.elapsed() >= idle_limit => break CloseReason::IdleTimeout,
+                () => {}
+            }
+        };
+        self.end(reason).await;
+    }
+}
+
+impl Witness for Usage {
+    fn lent(&self) {
+        *self.last.lock() = (Instant::now(), Timestamp::now());
+    }
+
+    fn stepped(&self, page: &Page, number: usize, step: &Step) {
+        self.lent();
+        self.recorder.record(page, number, step);
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.lent();
+        self.0.holders.fetch_sub(1, Ordering::Relaxed);
+    }
+}

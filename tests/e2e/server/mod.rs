@@ -1,0 +1,15 @@
+//! `civetta serve`, as its operator and its clients use it.
+
+mod agents;
+mod keys;
+mod library;
+mod limits;
+mod reach;
+mod requests;
+mod running;
+
+use civetta_test_support::Site;
+
+fn site() -> Site {
+    Site::new(&[("/", "<title>Desk</title><h1>Desk</h1><label>Name <input id=name></label><button>Send</button>")])
+}
