@@ -3,7 +3,7 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs')
 
-.PHONY: setup setup-dev lint lint-guests test test-full bench
+.PHONY: setup setup-dev demo lint lint-guests test test-full bench
 
 # Installs whatever is missing to build and run Civetta and its plugins.
 setup:
@@ -11,6 +11,15 @@ setup:
 
 setup-dev:
 	@scripts/setup --dev
+
+# Serves a small shop on loopback, and works in it with real actions and a plugin. It needs no key.
+demo: export CIVETTA_HOME = $(CURDIR)/target/demo-home
+demo: setup
+	cargo build --workspace --locked
+	cargo run -q -- plugin build plugins/table-export
+	rm -rf "$$CIVETTA_HOME"
+	cargo run -q -- plugin install plugins/table-export --site 127.0.0.1 --yes
+	cargo run -q -- demo
 
 lint: setup-dev lint-guests
 	cargo fmt --all --check
@@ -28,6 +37,7 @@ test: lint
 
 # The same, with many more cases in each property test, and with the tests that are marked as slow.
 test-full: lint
+	scripts/setup-slow-tests
 	PROPTEST_CASES=20000 cargo test --workspace --locked -- --include-ignored
 
 bench: setup

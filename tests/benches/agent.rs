@@ -2,22 +2,23 @@
 //! and one whole page for each call, and the host's own time for each step. Fails if a target is missed.
 
 use civetta_test_support::Workspace;
-use civetta_test_support::script::{costs, measure_check_out};
+use civetta_test_support::script::{Cost, measure_check_out};
 
 const RUNS: usize = 10;
 const MAX_HOST_MS: f64 = 5.0;
 
 fn main() {
     let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
-    let [plain, ours] = [true, false].map(|one_by_one| costs(&measure_check_out(&workspace, one_by_one).0));
-    println!("| | Model calls | Input tokens | Uncached |\n| --- | --- | --- | --- |");
-    for (name, [calls, input, uncached]) in [("One action and one whole page a call", plain), ("Defaults", ours)] {
-        println!("| {name} | {calls} | {input} | {uncached} |");
+    let (plain, ours) = (measure_check_out::<2>(&workspace, true), measure_check_out::<RUNS>(&workspace, false));
+    println!("| | Model calls | Input tokens | Uncached, tools already cached | Uncached, empty cache |");
+    println!("| --- | --- | --- | --- | --- |");
+    for (name, runs) in [("One action and one whole page a call", &plain[..]), ("Defaults", &ours)] {
+        let Cost { calls, input_tokens, uncached_tokens, .. } = runs[1];
+        println!("| {name} | {calls} | {input_tokens} | {uncached_tokens} | {} |", runs[0].uncached_tokens);
     }
 
     let (mut in_loop, mut in_client) = (Vec::new(), Vec::new());
-    for _ in 0..RUNS {
-        let (report, server_time) = measure_check_out(&workspace, false);
+    for Cost { report, server_time, .. } in &ours {
         let steps = report["steps"].as_array().unwrap();
         let times = |name: &'static str| steps.iter().map(move |step| step[name].as_f64().unwrap());
         in_loop.extend(times("host_ms"));
@@ -32,7 +33,7 @@ fn main() {
     println!("  in the loop: {loop_median:.2} ms (worst {loop_worst:.2} ms)");
     println!("  in the model client and on loopback: {client_median:.2} ms");
 
-    assert!(ours[0] * 2 <= plain[0], "more than half the calls");
-    assert!(ours[2] * 3 <= plain[2], "more than a third of the uncached tokens");
+    assert!(ours[1].calls * 2 <= plain[1].calls, "more than half the calls");
+    assert!(ours[1].uncached_tokens * 3 <= plain[1].uncached_tokens, "more than a third of the uncached tokens");
     assert!(loop_median + client_median < MAX_HOST_MS, "the host takes {MAX_HOST_MS} ms or more for a step");
 }

@@ -62,6 +62,11 @@ impl Model {
             (None | Some(""), Some(_)) => "Extract the data that the schema describes.",
             (Some(instructions), _) => instructions,
         };
+        // A model that is given nothing to read may still make something up.
+        if page.markdown.trim().is_empty() {
+            let error = Some("it is empty".to_owned());
+            return Ok(Extracted { success: false, error, data: Value::Null, usage: Usage::default() });
+        }
         let reader = Reader { model: self, page, request, schema: wanted.response_format.as_ref() };
         let parts = split(&page.markdown, (self.context_window() / 4).min(MAX_PART_TOKENS) * BYTES_PER_TOKEN);
         match &parts[..] {

@@ -89,7 +89,7 @@ impl Model {
 
     async fn read(&self, page: &Page) -> Result<Observation> {
         let max_tokens = Some((self.context_window() / 3).min(MAX_PAGE_TOKENS));
-        page.observe(&ObserveOptions { max_tokens, ..ObserveOptions::default() }).await
+        page.aside().observe(&ObserveOptions { max_tokens, ..ObserveOptions::default() }).await
     }
 
     async fn choose(&self, page: &Page, instructions: &str, most: usize) -> Result<Suggestion> {

@@ -49,6 +49,17 @@ impl Page {
         self.session.0.last_seen.lock().as_ref().map(|last| last.view.clone())
     }
 
+    /// The page for a reader other than its caller, whose next [`Page::changes`] are then not affected.
+    #[must_use]
+    pub fn aside(&self) -> Self {
+        self.nested(crate::page::Call::default())
+    }
+
+    /// Makes the next [`Page::changes`] the whole page, for a caller who did not see the last observation.
+    pub fn forget_observation(&self) {
+        *self.session.0.last_seen.lock() = None;
+    }
+
     /// The open tabs, in the order that `switch_tab` counts them. One that may not be read has no title or path.
     pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
         let mut tabs = self.session.tabs().await?;

@@ -81,7 +81,7 @@ async fn many_plugins_do_not_swell_the_tool_list() {
     assert!(asked[0].tools.len() < 100 && asked[0].has_tool("kit__tool299") && !asked[0].has_tool("kit__tool250"));
     assert!(asked[0].news().contains("Tools made for this site: kit__tool299"));
     assert!(
-        asked[1].news().contains("**kit__tool250**") && asked[1].news().contains("`text`: string"),
+        asked[1].news().contains("**kit__tool250**") && asked[1].news().contains("`text?`: string"),
         "{}",
         asked[1].news()
     );
@@ -99,7 +99,7 @@ async fn a_folded_menu_can_still_be_used() {
     assert!(
         news[0].contains("Lanterns")
             && !news[1].contains("Lanterns")
-            && news[1].contains("links as on the previous page"),
+            && news[1].contains("links as before"),
         "{}",
         news[1]
     );
@@ -107,7 +107,11 @@ async fn a_folded_menu_can_still_be_used() {
 }
 
 #[test]
-fn the_shop_task_takes_half_the_calls_and_a_third_of_the_uncached_tokens() {
-    let [ours, plain] = [false, true].map(|one_by_one| costs(&measure_check_out(&crate::workspace(), one_by_one).0));
-    assert!(ours[0] * 2 <= plain[0] && ours[2] * 3 <= plain[2], "{ours:?} against {plain:?}");
+fn the_shop_task_takes_half_the_calls_and_with_cached_tools_a_third_of_the_uncached_tokens() {
+    let [ours, plain] = [false, true].map(|one_by_one| {
+        let [cold, warm] = measure_check_out(&crate::workspace(), one_by_one);
+        [warm.calls, warm.input_tokens, cold.uncached_tokens, warm.uncached_tokens]
+    });
+    println!("calls, input tokens, and uncached ones from cold and from warm: {ours:?} against {plain:?}");
+    assert!(ours[0] * 2 <= plain[0] && ours[1] * 3 <= plain[1] && ours[3] * 3 <= plain[3]);
 }

@@ -5,6 +5,7 @@ mod context;
 mod eval;
 mod fallback;
 mod models;
+mod reading;
 mod safety;
 mod steps;
 mod tiny_model;

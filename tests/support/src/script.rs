@@ -54,30 +54,39 @@ pub fn replies(batches: Vec<Vec<Value>>) -> impl Iterator<Item = Reply> {
     batches.into_iter().map(|batch| Reply::Actions(batch.into()))
 }
 
-/// Has the binary do [`check_out`], with its defaults or with one action and one whole page for each call. Returns the
-/// run's report, and how long the model server worked.
-pub fn measure_check_out(workspace: &Workspace, one_by_one: bool) -> (Value, Duration) {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let shop = runtime.block_on(Shop::start()).unwrap();
+/// What one run of [`check_out`] cost.
+pub struct Cost {
+    pub calls: u64,
+    pub input_tokens: u64,
+    pub uncached_tokens: u64,
+    pub report: Value,
+    /// How long the model server worked.
+    pub server_time: Duration,
+}
+
+/// Has the binary do [`check_out`] `RUNS` times, with its defaults or with one action and one whole page for each call.
+/// The first run finds the provider's cache empty. The others, each in a new shop, find the tools and system prompt there.
+pub fn measure_check_out<const RUNS: usize>(workspace: &Workspace, one_by_one: bool) -> [Cost; RUNS] {
     let task = format!(
         "Sign in as {EMAIL} with the password {PASSWORD}. Buy two copper kettles, by express delivery to Demo Buyer, \
          12 Mill Lane, Cork, T12 X70A, Ireland. Pay with the card {CARD}, expiry 12/30, code 123."
     );
-    let mut command = workspace.command(["run", &task, "--url", &shop.url("/"), "--json", "--max-steps", "40"]);
-    let mut batches = check_out();
-    if one_by_one {
-        command.args(["--max-actions", "1", "--whole-pages"]);
-        batches = batches.concat().into_iter().map(|action| vec![action]).collect();
-    }
-    let server = ScriptedModel::playing(replies(batches));
-    let report = serde_json::from_str(&Run::of(server.serve(&mut command)).success()).unwrap();
-    assert_eq!(shop.records().new_orders().len(), 1);
-    (report, server.busy())
-}
-
-/// A report's model calls, input tokens and uncached input tokens.
-pub fn costs(report: &Value) -> [u64; 3] {
-    let [calls, input, cached] =
-        ["calls", "input_tokens", "cached_tokens"].map(|name| report["usage"][name].as_u64().unwrap());
-    [calls, input, input - cached]
+    let (batches, flags) = match one_by_one {
+        true => (check_out().concat().into_iter().map(|action| vec![action]).collect(), &["--max-actions", "1", "--whole-pages"][..]),
+        false => (check_out(), &[][..]),
+    };
+    let server = ScriptedModel::playing((0..RUNS).flat_map(|_| replies(batches.clone())));
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    // All are open at once, so that each has another address and no run's pages are in the cache.
+    let shops = [(); RUNS].map(|()| runtime.block_on(Shop::start()).unwrap());
+    shops.map(|shop| {
+        let (mut command, busy_before) = (workspace.command(["run", &task, "--url", &shop.url("/")]), server.busy());
+        command.args(["--json", "--max-steps", "40"]).args(flags);
+        let report: Value = serde_json::from_str(&Run::of(server.serve(&mut command)).success()).unwrap();
+        assert_eq!(shop.records().new_orders().len(), 1);
+        let [calls, input_tokens, cached] =
+            ["calls", "input_tokens", "cached_tokens"].map(|name| report["usage"][name].as_u64().unwrap());
+        let server_time = server.busy() - busy_before;
+        Cost { calls, input_tokens, uncached_tokens: input_tokens - cached, report, server_time }
+    })
 }

@@ -6,14 +6,12 @@ use genai::chat::ChatMessage;
 use serde_json::{Value, json};
 
 use super::person::{Approval, Submission};
+use super::report::SELF_EVIDENT;
 use super::run::{End, Run, timed};
 use super::toolbox::{Call, Completion, FindTools, Help, Note, Recall, Toolbox};
 use super::{ActionRecord, Ending, Event, Verdict, validator};
 use crate::is_fatal;
 use crate::text::{brief, fence};
-
-/// Actions whose message, on success, only says back what was asked.
-const SELF_EVIDENT: &[&str] = &["click", "fill", "check", "select_dropdown_option", "press_key", "hover"];
 
 /// A reply, and the results of its calls so far.
 pub struct Turn {
@@ -93,7 +91,7 @@ impl Run<'_> {
             let fatal = record.result.as_ref().err().filter(|error| is_fatal(error)).cloned();
             self.turn().results.push(told);
             self.turn().in_flight = None;
-            self.agent.memory.deeds.push(record.to_string());
+            self.agent.memory.deeds.push(record.deed());
             self.agent.emit(Event::Acted { step: self.step.number, record: record.clone() });
             self.step.actions.push(record);
             match (fatal, next) {
@@ -131,7 +129,7 @@ impl Run<'_> {
                     Recall { entry: Some(entry), from, .. } => {
                         memory.read(entry, from.unwrap_or(0), tokens).unwrap_or_default()
                     }
-                    Recall { query, .. } => memory.search(&query.unwrap_or_default(), None, tokens),
+                    Recall { query, .. } => memory.search(&query.unwrap_or_default(), "", tokens),
                 };
                 Ok(self.found(call, text))
             }
@@ -200,7 +198,9 @@ impl Run<'_> {
     }
 
     fn tell(&mut self, action: &Action, outcome: &Outcome, url: &str) -> String {
-        if outcome.data.is_none() && outcome.events.is_empty() && SELF_EVIDENT.contains(&action.name.as_str()) {
+        // The next view begins with the page's address.
+        let is_arrival = |event: &String| event.strip_prefix("navigated to ") == Some(url);
+        if outcome.data.is_none() && outcome.events.iter().all(is_arrival) && SELF_EVIDENT.contains(&&*action.name) {
             return "ok".to_owned();
         }
         let mut text = outcome.to_string();

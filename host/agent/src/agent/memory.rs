@@ -49,18 +49,18 @@ impl Memory {
         })
     }
 
-    /// The lines that have most of the words of `query`, each with the line after it, apart from those seen at `except`.
-    pub fn search(&self, query: &str, except: Option<&str>, tokens: usize) -> String {
-        let query = query.to_lowercase();
-        let words: HashSet<_> =
-            query.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1).take(40).collect();
+    /// The lines that have most of the words of `query`, each with the line after it. Words in `except` do not count.
+    pub fn search(&self, query: &str, except: &str, tokens: usize) -> String {
+        let (query, except) = (query.to_lowercase(), except.to_lowercase());
+        let words = query.split(|c: char| !c.is_alphanumeric());
+        let words: HashSet<_> = words.filter(|word| word.len() > 1 && !has_word(&except, word)).take(40).collect();
         let mut known = HashSet::new();
         let mut matches = Vec::new();
-        for (index, sight) in self.seen.iter().enumerate().rev().filter(|(_, sight)| except != Some(&sight.url)) {
+        for (index, sight) in self.seen.iter().enumerate().rev() {
             let mut lines = sight.text.lines().peekable();
             while let Some(line) = lines.next() {
                 let lowered = line.to_lowercase();
-                let score: usize = words.iter().filter(|word| lowered.contains(**word)).map(|word| word.len()).sum();
+                let score: usize = words.iter().filter(|word| has_word(&lowered, word)).map(|word| word.len()).sum();
                 let next = lines.peek().copied().unwrap_or_default();
                 if score > 0 && known.insert((line, next)) {
                     matches.push((score, index + 1, sight.url.as_str(), line, next));
@@ -89,6 +89,11 @@ impl Memory {
     }
 }
 
+/// Whether a word of `text` starts with `word`. Scripts that put no spaces between words match anywhere.
+fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(at, _)| !text[..at].ends_with(|before: char| before.is_ascii_alphanumeric()))
+}
+
 fn within(lines: impl Iterator<Item = String>, tokens: usize) -> Vec<String> {
     let mut left = Some(tokens * BYTES_PER_TOKEN);
     let fits = |line: &String| {
@@ -107,8 +112,8 @@ mod tests {
         let mut memory = Memory::default();
         memory.saw("a", "Blue kettle\n€30\nRed pan\n€12");
         let entry = memory.saw("b", "Blue mug, é");
-        assert_eq!(memory.search("blue KETTLE?", None, 100), "entry 1, a: Blue kettle / €30");
-        assert_eq!(memory.search("kettle", Some("a"), 100), "");
+        assert_eq!(memory.search("blue KETTLE?", "", 100), "entry 1, a: Blue kettle / €30");
+        assert_eq!(memory.search("kettle an", "A kettle", 100), "");
         assert_eq!(memory.read(entry, 0, 2).unwrap(), "Blue mug\n[cut: recall with entry 2 and from 8 reads on]");
         assert_eq!((memory.read(entry, 11, 2).unwrap().as_str(), memory.read(0, 0, 2)), ("é", None));
     }

@@ -23,7 +23,7 @@ use civetta_core::{Error, ErrorCode, Result};
 use civetta_session::{Page, Session};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use url::Url;
 
 use self::conversation::Conversation;
@@ -46,6 +46,7 @@ pub struct Agent {
     options: AgentOptions,
     person: Option<Arc<dyn Person>>,
     listeners: Vec<Listener>,
+    readers: Vec<UnboundedSender<Event>>,
     runs: Option<Runs>,
     guard: Arc<ModelGuard>,
     conversation: Conversation,
@@ -67,6 +68,7 @@ impl Agent {
             options,
             person: None,
             listeners: Vec::new(),
+            readers: Vec::new(),
             runs: None,
             first_url: None,
             left_at: None,
@@ -85,6 +87,15 @@ impl Agent {
         Self { runs: Some(runs), ..self }
     }
 
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// For the tasks from now on.
+    pub fn set_max_steps(&mut self, max_steps: usize) {
+        self.options.max_steps = max_steps;
+    }
+
     /// Calls `listener` as each thing happens. The run waits for it.
     pub fn on_event(&mut self, listener: impl Fn(&Event) + Send + Sync + 'static) {
         self.listeners.push(Box::new(listener));
@@ -93,7 +104,8 @@ impl Agent {
     /// The events from now on, for a reader that must not hold the run up.
     pub fn events(&mut self) -> UnboundedReceiver<Event> {
         let (sender, receiver) = unbounded_channel();
-        self.on_event(move |event| drop(sender.send(event.clone())));
+        self.readers.retain(|reader| !reader.is_closed());
+        self.readers.push(sender);
         receiver
     }
 
@@ -125,5 +137,6 @@ impl Agent {
 
     fn emit(&self, event: Event) {
         self.listeners.iter().for_each(|listener| listener(&event));
+        self.readers.iter().for_each(|reader| drop(reader.send(event.clone())));
     }
 }

@@ -11,6 +11,9 @@ use serde_json::Value;
 use crate::Usage;
 use crate::text::brief;
 
+/// Actions whose message, on success, only says back what was asked.
+pub(super) const SELF_EVIDENT: &[&str] = &["click", "fill", "check", "select_dropdown_option", "press_key", "hover"];
+
 /// The history of one task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -145,6 +148,21 @@ impl Report {
     }
 }
 
+impl ActionRecord {
+    /// The shortest line that tells a model what was done.
+    pub(super) fn deed(&self) -> String {
+        match &self.result {
+            Ok(outcome) if SELF_EVIDENT.iter().any(|name| self.action["type"] == *name) => told(outcome),
+            _ => self.to_string(),
+        }
+    }
+}
+
+fn told(outcome: &Outcome) -> String {
+    let events: String = outcome.events.iter().map(|event| format!("; {event}")).collect();
+    brief(&format!("{}{events}", outcome.message), 400)
+}
+
 impl Event {
     /// What to tell someone who watches, if anything.
     pub fn in_words(&self) -> Option<String> {
@@ -185,10 +203,7 @@ impl fmt::Display for ActionRecord {
         }
         match &self.result {
             Ok(outcome) if outcome.message.is_empty() => Ok(()),
-            Ok(outcome) => {
-                let events: String = outcome.events.iter().map(|event| format!("; {event}")).collect();
-                write!(f, " -> {}", brief(&format!("{}{events}", outcome.message), 200))
-            }
+            Ok(outcome) => write!(f, " -> {}", told(outcome)),
             Err(error) => write!(f, " -> failed [{}]: {}", error.code, brief(&error.message, 400)),
         }
     }

@@ -171,7 +171,7 @@ impl<'a> Run<'a> {
 
         let earlier = self.task.session_offset.map(|offset| self.agent.session.history(offset)).unwrap_or_default();
         let earlier = earlier.into_iter().filter(|step| step.depth == 0);
-        memory.deeds.extend(earlier.map(|step| ActionRecord { action: step.action, result: step.result }.to_string()));
+        memory.deeds.extend(earlier.map(|step| ActionRecord { action: step.action, result: step.result }.deed()));
         if memory.deeds.len() > self.first_deed {
             let history = memory.digest(self.first_deed, self.agent.conversation.view_tokens());
             opening += &format!("\nBefore you took over this session:\n{}", fence(&history));

@@ -135,7 +135,7 @@ fn fold(previous: &str, text: &str) -> String {
             Some((first, last)) => {
                 let name = |place: usize| brief(&now[place].replace('\0', ""), 30);
                 shown.extend(lines[at..first].iter().map(|line| Cow::from(*line)));
-                shown.push(format!("({links} links as on the previous page: {} … {})", name(first), name(last)).into());
+                shown.push(format!("({links} links as before: {} … {})", name(first), name(last)).into());
                 shown.extend(lines[last + 1..end].iter().map(|line| Cow::from(*line)));
             }
             None => shown.extend(lines[at..end].iter().map(|line| Cow::from(*line))),
@@ -158,7 +158,7 @@ mod tests {
     fn only_long_menus_are_folded() {
         assert_eq!(
             fold(&page(1, 12, "Old"), &page(50, 12, "L70 New")),
-            "I50 Search\nSigned in\n(12 links as on the previous page: Item 0 … Item 11)\nL70 New"
+            "I50 Search\nSigned in\n(12 links as before: Item 0 … Item 11)\nL70 New"
         );
         let short = page(50, 11, "New");
         assert_eq!(fold(&page(1, 11, "Old"), &short), short);

@@ -19,7 +19,17 @@ use crate::text::{brief, tokens_in};
 const PLUGIN_TOKENS: usize = 2_000;
 const MAX_FOUND: usize = 8;
 /// Built-in parameters that are there for scripts and other clients.
-const NOT_FOR_MODELS: &[&str] = &["timeout", "category", "description", "text_label", "accessible_name", "max_tokens"];
+const NOT_FOR_MODELS: &[&str] =
+    &["timeout", "max_tokens", "wait_until", "ignored_tags", "use_link_placeholders", "scraper", "png", "full_page"];
+/// Parameters that many actions share, and the few that a model needs them for. The others take them unlisted.
+const LISTED_ONLY_FOR: &[(&str, &[&str])] = &[
+    ("selector", &["click", "hover", "upload_file", "download_file", "wait_for", "scrape"]),
+    ("to_selector", &[]),
+    ("press_enter", &["fill", "fallback_fill"]),
+    ("clear_before_fill", &["fill"]),
+    ("dialog", &["click", "press_key", "select_dropdown_option"]),
+    ("dialog_text", &["click"]),
+];
 
 pub struct Toolbox {
     pub listed: Vec<Tool>,
@@ -208,7 +218,11 @@ impl Tool {
     /// Leaves out what a model has no use for, and each explanation that an earlier tool already gave.
     fn terse(mut self, explained: &mut HashSet<(String, String)>) -> Self {
         let Some(properties) = self.parameters["properties"].as_object_mut() else { return self };
-        properties.retain(|name, _| !NOT_FOR_MODELS.contains(&name.as_str()));
+        let is_needed = |name: &str| {
+            let listed_for = LISTED_ONLY_FOR.iter().find(|(shared, _)| *shared == name);
+            listed_for.is_none_or(|(_, tools)| tools.contains(&self.name.as_str()))
+        };
+        properties.retain(|name, _| !NOT_FOR_MODELS.contains(&name.as_str()) && is_needed(name));
         for (name, property) in properties {
             let Some(property) = property.as_object_mut() else { continue };
             if name == "selector" {

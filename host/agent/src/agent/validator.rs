@@ -29,16 +29,18 @@ impl Run<'_> {
             let seen = page.observe(&ObserveOptions { max_tokens: Some(tokens), ..ObserveOptions::default() }).await;
             let wanted = agent.options.use_vision && seen.is_ok();
             let picture = if wanted { page.screenshot(&ScreenshotOptions::default()).await.ok() } else { None };
-            Result::<_>::Ok((page.url(), seen, picture))
+            Result::<_>::Ok((seen, picture))
         };
-        let (url, seen, picture) = timed(&mut step.browser_ms, look).await?;
+        let (seen, picture) = timed(&mut step.browser_ms, look).await?;
         self.sight.lost = true;
 
-        let page = seen.map_or_else(|error| error.to_string(), |seen| self.sight.folded(&seen.text));
+        let page = seen.map_or_else(|error| error.to_string(), |seen| seen.text);
+        let earlier = agent.memory.search(answer, &format!("{page}\n{}", self.last_data), tokens.min(300));
+        let page = self.sight.folded(&page);
         let mut evidence = agent.memory.digest(self.first_deed, tokens);
         for (title, text) in [
             ("The last result", self.last_data.as_str()),
-            ("Seen on earlier pages", &agent.memory.search(answer, Some(url.as_str()), tokens.min(300))),
+            ("Seen on earlier pages", &earlier),
             ("The page now", &page),
             ("The agent's answer", answer),
         ] {

@@ -1,11 +1,13 @@
 //! The command line: one module a command, each with its `Arguments` and a `run`. Data goes to standard output, and
 //! all else to standard error.
 
+mod act;
 mod actions;
 mod batch;
 mod completions;
 mod config;
 mod doctor;
+mod demo;
 mod eval;
 mod flags;
 mod key;
@@ -44,11 +46,13 @@ struct Cli {
 enum Command {
     Observe(observe::Arguments),
     Scrape(scrape::Arguments),
+    Act(act::Arguments),
     Run(run::Arguments),
     Runs(runs::Arguments),
     Eval(eval::Arguments),
     Page(page::Arguments),
     Session(page::SessionArguments),
+    Demo(demo::Arguments),
     Mcp(mcp::Arguments),
     Serve(serve::Arguments),
     Key(key::Arguments),
@@ -100,6 +104,8 @@ async fn run(command: Command, json: bool) -> Result<()> {
     match command {
         Command::Observe(arguments) => observe::run(arguments, json).await,
         Command::Scrape(arguments) => scrape::run(arguments, json).await,
+        Command::Act(arguments) => act::run(arguments, json).await,
+        Command::Demo(arguments) => demo::run(arguments, json).await,
         Command::Run(arguments) => run::run(arguments, json).await,
         Command::Runs(arguments) => runs::run(arguments, json).await,
         Command::Eval(arguments) => eval::run(arguments, json).await,

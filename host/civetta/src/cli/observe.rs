@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::flags::BrowserFlags;
 use super::output;
+use super::run::ModelFlag;
 
 /// Print a page as compact text, with an ID for each element.
 #[derive(clap::Args)]
@@ -29,12 +30,21 @@ pub struct Arguments {
     /// How long the page may take to load, in milliseconds [default: 30000].
     #[arg(long, value_name = "MS")]
     timeout: Option<u64>,
+    /// Have a model describe the page, name its category, and group what can be done on it.
+    #[arg(long, conflicts_with_all = ["max_tokens", "cursor", "search"])]
+    deep: bool,
+    /// Have a model list the actions that these words call for, as JSON. None is taken.
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["max_tokens", "cursor", "search", "deep"])]
+    instructions: Option<String>,
+    #[command(flatten)]
+    model: ModelFlag,
     #[command(flatten)]
     browser: BrowserFlags,
 }
 
 pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
-    let Arguments { url, max_tokens, cursor, search, screenshot, full_page, timeout, browser } = arguments;
+    let Arguments { url, max_tokens, cursor, search, screenshot, full_page, timeout, deep, instructions, model, browser } = arguments;
+    let model = (deep || instructions.is_some()).then(|| model.model()).transpose()?;
     let observing = browser.with_host(async |host| {
         let page = host.session().page().await?;
         page.execute(json!({"type": "goto", "url": url, "timeout": timeout}))
@@ -50,7 +60,14 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
             std::fs::write(&file, picture.bytes)
                 .map_err(|cause| Error::io(format!("write {}", file.display()), cause))?;
         }
-        output::print(json, &observation, &observation.text)
+        match (model, instructions) {
+            (None, _) => output::print(json, &observation, &observation.text),
+            (Some(model), None) => model.describe(&page).await.and_then(|space| output::print(json, &space, &space)),
+            (Some(model), Some(instructions)) => {
+                let actions = model.suggest(&page, &instructions).await?;
+                output::print(true, &actions, "")
+            }
+        }
     });
     observing.await
 }

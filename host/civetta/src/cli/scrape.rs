@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use civetta::{Error, ErrorCode, Host, Result, Scrape, ScrapeOptions, Session};
+use civetta::{Error, ErrorCode, Extraction, Host, Model, Result, Scrape, ScrapeOptions, Session, Usage};
 use civetta_core::parse_address;
 use civetta_identity::read_text;
 use parking_lot::Mutex;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::batch::{Jobs, in_order};
 use super::flags::BrowserFlags;
 use super::output;
+use super::run::{ModelFlag, response_format};
 
 /// Print a rendered page as Markdown, or several as JSON Lines.
 #[derive(clap::Args)]
@@ -29,6 +30,8 @@ pub struct Arguments {
     loading: Loading,
     #[command(flatten)]
     content: Content,
+    #[command(flatten)]
+    structure: Structure,
     #[command(flatten)]
     browser: BrowserFlags,
 }
@@ -75,10 +78,24 @@ struct Content {
     scraper: Option<String>,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Structured data")]
+struct Structure {
+    /// Have a model extract this, and print it as JSON.
+    #[arg(long, value_name = "TEXT")]
+    instructions: Option<String>,
+    /// Have a model extract data that fits this JSON Schema, given in place or as a file's path.
+    #[arg(long, value_name = "SCHEMA")]
+    response_format: Option<String>,
+    #[command(flatten)]
+    model: ModelFlag,
+}
+
 /// What is done with each URL.
 struct Job {
     loading: Loading,
     options: ScrapeOptions,
+    extraction: Option<(Model, Extraction)>,
 }
 
 /// What came of one URL.
@@ -89,6 +106,14 @@ struct Scraped {
     /// What else happened: a redirect, a dialog, a request that had not ended.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     events: Vec<String>,
+    #[serde(flatten)]
+    structured: Option<Structured>,
+}
+
+#[derive(Serialize)]
+struct Structured {
+    data: Value,
+    usage: Usage,
 }
 
 #[derive(Serialize)]
@@ -101,8 +126,8 @@ struct Line<'a> {
 }
 
 pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
-    let Arguments { mut urls, list, jobs, loading, content, browser } = arguments;
-    let job = Job { loading, options: content.into() };
+    let Arguments { mut urls, list, jobs, loading, content, structure, browser } = arguments;
+    let job = Job { loading, options: content.into(), extraction: structure.extraction()? };
     job.options.check()?;
     if let Some(list) = &list {
         urls.extend(read_list(list)?);
@@ -111,7 +136,10 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
         [url] if list.is_none() => {
             let scraped = job.scrape(&host.session(), url).await?;
             scraped.events.iter().for_each(output::remark);
-            output::print(json, &scraped, &scraped.scrape)
+            match &scraped.structured {
+                Some(Structured { data, .. }) => output::print(json, &scraped, format_args!("{data:#}")),
+                None => output::print(json, &scraped, &scraped.scrape),
+            }
         }
         urls => job.scrape_all(host, urls, jobs).await,
     });
@@ -136,7 +164,12 @@ impl Job {
             let message = format!("{:.300} answered with HTTP status {status}", page.url().as_str());
             return Err(Error::new(ErrorCode::NavigationFailed, message).hint("--allow-error-status scrapes it anyway"));
         }
-        Ok(Scraped { scrape: page.scrape(&self.options).await?, events })
+        let mut scraped = Scraped { scrape: page.scrape(&self.options).await?, events, structured: None };
+        if let Some((model, wanted)) = &self.extraction {
+            let extracted = model.extract(&scraped.scrape, wanted).await?;
+            scraped.structured = Some(Structured { usage: extracted.usage, data: extracted.parse()? });
+        }
+        Ok(scraped)
     }
 
     async fn scrape_all(&self, host: &Host, urls: &[String], jobs: Jobs) -> Result<()> {
@@ -159,6 +192,16 @@ impl Job {
                 Err(Error::new(ErrorCode::NavigationFailed, message).hint("each of their lines has an `error`"))
             }
         }
+    }
+}
+
+impl Structure {
+    fn extraction(self) -> Result<Option<(Model, Extraction)>> {
+        let response_format = response_format(self.response_format.as_deref())?;
+        if self.instructions.is_none() && response_format.is_none() {
+            return Ok(None);
+        }
+        Ok(Some((self.model.model()?, Extraction { instructions: self.instructions, response_format })))
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use civetta::{AgentOptions, CancellationToken, Ending, Report, Result, Task};
 
-pub use self::flags::{AgentFlags, read_json, response_format};
+pub use self::flags::{AgentFlags, ModelFlag, read_json, response_format};
 use self::terminal::Terminal;
 pub use self::terminal::{interruption, show};
 use super::flags::BrowserFlags;
