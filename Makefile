@@ -3,6 +3,8 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs')
 
+CIVETTA = $(or $(CARGO_TARGET_DIR),target)/debug/civetta
+
 .PHONY: setup setup-dev demo lint lint-guests test test-full bench
 
 # Installs whatever is missing to build and run Civetta and its plugins.
@@ -16,10 +18,10 @@ setup-dev:
 demo: export CIVETTA_HOME = $(CURDIR)/target/demo-home
 demo: setup
 	cargo build --workspace --locked
-	cargo run -q -- plugin build plugins/table-export
+	CARGO_TARGET_DIR=$(CURDIR)/target/guests $(CIVETTA) plugin build plugins/table-export
 	rm -rf "$$CIVETTA_HOME"
-	cargo run -q -- plugin install plugins/table-export --site 127.0.0.1 --yes
-	cargo run -q -- demo
+	$(CIVETTA) plugin install plugins/table-export --site 127.0.0.1 --yes
+	$(CIVETTA) demo
 
 lint: setup-dev lint-guests
 	cargo fmt --all --check

@@ -7,7 +7,7 @@ use civetta_plugins::{PluginOptions, Plugins};
 use civetta_session::{BrowserOptions, Registry, Session, SessionOptions, SharedBrowser};
 use civetta_store::Store;
 
-use crate::plugin_model::PluginModel;
+use crate::model::HostModel;
 
 #[derive(Clone)]
 pub struct HostOptions {
@@ -25,7 +25,7 @@ pub struct Host {
     browser: SharedBrowser,
     store: Store,
     plugins: Plugins,
-    plugin_model: Arc<PluginModel>,
+    model: Arc<HostModel>,
     identity: Identity,
 }
 
@@ -41,11 +41,11 @@ impl Host {
         let browser = SharedBrowser::new(options.browser.clone());
         let (registry, store) = (Registry::with_built_in_actions(), Store::new(&options.home));
         let mut plugin_options = PluginOptions::new(&options.home, &store);
-        let plugin_model = Arc::new(PluginModel::default());
-        plugin_options.model = Some(plugin_model.clone());
+        let model = Arc::new(HostModel::default());
+        plugin_options.model = Some(model.clone());
         let plugins = Plugins::start(plugin_options, &registry).await;
         let identity = Identity::new(&options.home, &store);
-        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, plugin_model, identity })
+        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, model, identity })
     }
 
     /// The same host, with a browser of its own that starts in another way.
@@ -78,17 +78,27 @@ impl Host {
         &self.identity
     }
 
+    /// The one that it was lent, else the one that the environment names.
+    pub fn model(&self) -> Result<Model> {
+        self.model.get()
+    }
+
     pub fn plugins(&self) -> &Plugins {
         &self.plugins
     }
 
-    /// Sets the model for the plugins that have a budget. Until then it is the one that the environment names.
+    /// Sets the model for MCP clients and the plugins that have a budget. Until then it is the one that the environment names.
     pub fn lend_model(&self, model: &Model) {
-        *self.plugin_model.0.lock() = Some(model.clone());
+        *self.model.0.lock() = Some(model.clone());
+    }
+
+    /// Adds `act`, `extract` and `describe` to the registry. Whoever may take actions can then spend the model's tokens.
+    pub fn offer_model_actions(&self) {
+        self.registry.provide("the model", crate::model_actions::all(&self.model));
     }
 
     pub(crate) fn lent_model(&self) -> Option<Model> {
-        self.plugin_model.0.lock().clone()
+        self.model.0.lock().clone()
     }
 
     pub fn session(&self) -> Session {

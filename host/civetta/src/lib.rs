@@ -4,7 +4,8 @@ mod agents;
 pub mod client;
 mod host;
 pub mod mcp;
-mod plugin_model;
+mod model;
+mod model_actions;
 pub mod server;
 
 pub use civetta_agent::*;

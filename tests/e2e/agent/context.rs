@@ -97,9 +97,7 @@ async fn a_folded_menu_can_still_be_used() {
     rig.agent(&server, AgentOptions::default()).run(Task::new("Go").at(shop.url("/"))).await;
     let news: Vec<_> = server.asked().iter().map(|asked| asked.news()).collect();
     assert!(
-        news[0].contains("Lanterns")
-            && !news[1].contains("Lanterns")
-            && news[1].contains("links as before"),
+        news[0].contains("Lanterns") && !news[1].contains("Lanterns") && news[1].contains("links as before"),
         "{}",
         news[1]
     );

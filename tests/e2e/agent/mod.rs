@@ -2,8 +2,10 @@
 
 mod command;
 mod context;
+mod demo;
 mod eval;
 mod fallback;
+mod mcp;
 mod models;
 mod reading;
 mod safety;

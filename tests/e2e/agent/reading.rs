@@ -16,7 +16,9 @@ pub fn found(data: Value) -> Reply {
 /// Describes [`PRODUCT`], with one element that it does not have.
 pub fn description() -> Reply {
     let actions = json!([{"id": "B1", "description": "Buy it"}, {"id": "B7", "description": "Invented"}]);
-    Reply::json(json!({"description": "A kettle", "category": "item", "groups": [{"name": "Buying", "actions": actions}]}))
+    Reply::json(
+        json!({"description": "A kettle", "category": "item", "groups": [{"name": "Buying", "actions": actions}]}),
+    )
 }
 
 fn parse(run: Run) -> Value {
@@ -50,7 +52,11 @@ fn a_long_page_is_read_in_parts_and_merged_in_order() {
     let server = ScriptedModel::new(|asked| {
         let text = asked.text();
         assert!(text.contains("| Number | Name |") && text.len() < 4096 * 2);
-        found(text.lines().filter_map(|line| line.split(' ').nth(1)?.parse::<u32>().ok().filter(|_| line.starts_with('|'))).collect())
+        found(
+            text.lines()
+                .filter_map(|line| line.split(' ').nth(1)?.parse::<u32>().ok().filter(|_| line.starts_with('|')))
+                .collect(),
+        )
     });
     let schema = r#"{"type": "array", "items": {"type": "integer"}, "minItems": 400}"#;
     let workspace = workspace();
@@ -64,7 +70,8 @@ fn a_model_describes_a_page_and_finds_or_takes_actions_but_invents_no_element() 
     let (workspace, site) = (workspace(), Site::new(&[("/", PRODUCT)]));
     let invented = doing([json!({"type": "click", "id": "B7"})]);
     let nothing = Reply::json(json!({"actions": [], "reason": "it has no such control"}));
-    let server = ScriptedModel::playing([description(), invented, doing([click("Buy")]), doing([click("Buy")]), nothing]);
+    let server =
+        ScriptedModel::playing([description(), invented, doing([click("Buy")]), doing([click("Buy")]), nothing]);
     let (url, run) = (site.url("/"), |arguments: &[&str]| civetta(&workspace, &server, arguments));
 
     assert_eq!(run(&["observe", &url, "--deep"]).success(), "A kettle\ncategory: item\n# Buying\nB1 Buy it\n");
@@ -74,4 +81,17 @@ fn a_model_describes_a_page_and_finds_or_takes_actions_but_invents_no_element() 
     let acted = run(&["act", "buy it", "--url", &url]).success();
     assert!(acted.contains("clicked B1") && acted.contains("In the basket") && !acted.contains("€30"), "{acted}");
     assert!(run(&["act", "fly", "--url", &url]).failure().contains("it has no such control"));
+}
+
+#[test]
+fn an_open_session_takes_words_too() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", PRODUCT)]));
+    let server = ScriptedModel::playing([found(json!({"euros": 30})), description(), doing([click("Buy")])]);
+    let page = |arguments: &[&str]| civetta(&workspace, &server, &[&["page"], arguments].concat()).success();
+    page(&["goto", &site.url("/"), "--idle-timeout", "120"]);
+    assert!(page(&["extract", "Its price", "--response-format", PRICE]).contains(r#"{"euros":30}"#));
+    assert!(page(&["describe"]).contains("B1 Buy it"));
+    let acted = page(&["act", "buy it"]);
+    assert!(acted.contains("In the basket") && !acted.contains("€30"), "{acted}");
+    workspace.run(["session", "stop"]).success();
 }

@@ -29,6 +29,17 @@ async fn a_model_reaches_only_the_private_origins_that_were_named() {
     }
 }
 
+#[test]
+fn the_sessions_site_limit_holds_even_for_a_site_that_the_task_names() {
+    let (workspace, site) = (crate::workspace(), Site::new(&[("/", "Start"), ("/inner", "Inner words")]));
+    let server = ScriptedModel::playing([doing([goto(&site.other("/inner"))]), Reply::done("ok")]);
+    let arguments =
+        ["run", &format!("See {}", site.other("/inner")), "--url", &site.url("/"), "--only-site", "127.0.0.1"];
+    civetta(&workspace, &server, &arguments).success();
+    assert!(server.asked()[1].news().contains("origin-denied"), "{}", server.asked()[1].news());
+    assert!(site.requests().iter().all(|request| request.path != "/inner"));
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_model_runs_script_only_when_allowed() {
     let (rig, site) = (Rig::new().await, Site::new(&[("/", "Page")]));

@@ -78,11 +78,11 @@ impl Mcp {
         self.call("observe", json!({"max_tokens": 0})).unwrap()
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: Value) {
         self.server.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
     }
 
-    fn receive(&mut self) -> Value {
+    pub fn receive(&mut self) -> Value {
         let message = self.messages.recv_timeout(PATIENCE).expect("the server is silent or gone");
         self.notifications.extend(message["method"].as_str().map(str::to_owned));
         message

@@ -72,7 +72,10 @@ pub fn measure_check_out<const RUNS: usize>(workspace: &Workspace, one_by_one: b
          12 Mill Lane, Cork, T12 X70A, Ireland. Pay with the card {CARD}, expiry 12/30, code 123."
     );
     let (batches, flags) = match one_by_one {
-        true => (check_out().concat().into_iter().map(|action| vec![action]).collect(), &["--max-actions", "1", "--whole-pages"][..]),
+        true => (
+            check_out().concat().into_iter().map(|action| vec![action]).collect(),
+            &["--max-actions", "1", "--whole-pages"][..],
+        ),
         false => (check_out(), &[][..]),
     };
     let server = ScriptedModel::playing((0..RUNS).flat_map(|_| replies(batches.clone())));

@@ -99,6 +99,8 @@ impl Toolbox {
         actions.retain(|action| match action.name.as_str() {
             "evaluate_js" => options.allow_script,
             "screenshot" => options.use_vision,
+            // These would ask a model again.
+            "act" | "extract" | "describe" => false,
             _ => true,
         });
         let mut explained = HashSet::new();

@@ -42,7 +42,10 @@ pub async fn run(Arguments { serve, model, browser }: Arguments, json: bool) -> 
         let table = scripted_tour(&host.session().page().await?, &shop).await?;
         output::print(json, &table, table["csv"].as_str().unwrap_or_default().trim_end())?;
         let orders = shop.records().orders.len();
-        check(table["row_count"] == orders, format!("{} rows were exported, and the shop has {orders} orders", table["row_count"]))?;
+        check(
+            table["row_count"] == orders,
+            format!("{} rows were exported, and the shop has {orders} orders", table["row_count"]),
+        )?;
 
         remark("\n== 4. The agent");
         match model {

@@ -3,6 +3,7 @@ use civetta::{Error, Result};
 use rmcp::ServiceExt;
 
 use super::flags::BrowserFlags;
+use super::run::ModelFlag;
 
 /// Serve the Model Context Protocol on standard input and output.
 #[derive(clap::Args)]
@@ -12,12 +13,15 @@ pub struct Arguments {
     #[arg(long, value_name = "PREFIX", default_value = "", hide_default_value = true)]
     tool_prefix: String,
     #[command(flatten)]
+    model: ModelFlag,
+    #[command(flatten)]
     browser: BrowserFlags,
 }
 
-pub async fn run(Arguments { tool_prefix, browser }: Arguments) -> Result<()> {
+pub async fn run(Arguments { tool_prefix, model, browser }: Arguments) -> Result<()> {
     let serving = browser.with_host(async |host| {
-        let server = McpServer::new(host.clone(), McpOptions { tool_prefix });
+        model.model_if_named()?.iter().for_each(|model| host.lend_model(model));
+        let server = McpServer::new(host.clone(), McpOptions { tool_prefix, ..McpOptions::default() });
         let running =
             server.serve(rmcp::transport::stdio()).await.map_err(|cause| Error::io("begin to speak MCP", cause))?;
         running.waiting().await.map(drop).map_err(|cause| Error::io("serve MCP", cause))

@@ -6,8 +6,8 @@ mod actions;
 mod batch;
 mod completions;
 mod config;
-mod doctor;
 mod demo;
+mod doctor;
 mod eval;
 mod flags;
 mod key;
@@ -88,10 +88,13 @@ fn start_log(command: &Command) {
     match (command, EnvFilter::try_from_env("CIVETTA_LOG")) {
         (Command::Serve(arguments), _) => arguments.start_log(),
         (_, Ok(filter)) => log.with_env_filter(filter).init(),
-        // What plugins say, and why one does not run, is for the operator.
-        (_, Err(_)) => {
-            log.with_env_filter("civetta_plugins=info").without_time().with_level(false).with_target(false).init()
-        }
+        // What plugins say, why one does not run, and why a model is asked again, is for the operator.
+        (_, Err(_)) => log
+            .with_env_filter("civetta_plugins=info,civetta_agent=warn")
+            .without_time()
+            .with_level(false)
+            .with_target(false)
+            .init(),
     }
 }
 

@@ -43,7 +43,19 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
-    let Arguments { url, max_tokens, cursor, search, screenshot, full_page, timeout, deep, instructions, model, browser } = arguments;
+    let Arguments {
+        url,
+        max_tokens,
+        cursor,
+        search,
+        screenshot,
+        full_page,
+        timeout,
+        deep,
+        instructions,
+        model,
+        browser,
+    } = arguments;
     let model = (deep || instructions.is_some()).then(|| model.model()).transpose()?;
     let observing = browser.with_host(async |host| {
         let page = host.session().page().await?;

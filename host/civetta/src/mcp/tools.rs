@@ -4,13 +4,16 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use rmcp::model::{ContentBlock, JsonObject, Tool, ToolAnnotations};
+use rmcp::{RoleServer, service::RequestContext};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::McpServer;
+use super::operator::Operation;
 use super::paging::page_of;
 use crate::{
-    Effect, Error, ErrorCode, ObserveOptions, Parameters, Result, ScrapeOptions, ScreenshotOptions, Session, schema_of,
+    Effect, Error, ErrorCode, ObserveOptions, Outcome, Page, Parameters, Result, ScrapeOptions, ScreenshotOptions,
+    Session, schema_of,
 };
 
 /// The parameters that `execute` explains once, for all actions.
@@ -31,8 +34,16 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
     let mut scrape = schema_of::<ScrapeOptions>();
     scrape["properties"]["max_tokens"] = number("About how many tokens to return (default 8000; 0 means no limit).");
     scrape["properties"]["cursor"] = number("Read on from a cursor that an earlier scrape gave.");
-    let execute = json!({"type": "object", "required": ["action"], "properties": {
+    let words = |description: &str| json!({"type": "string", "description": description});
+    scrape["properties"]["instructions"] = words("Have the host's model extract this as JSON.");
+    scrape["properties"]["response_format"] = json!({"type": "object", "description": "A JSON Schema for that."});
+    let mut observe = schema_of::<ObserveOptions>();
+    observe["properties"]["instructions"] = words("Have the host's model list the actions for this.");
+    observe["properties"]["deep"] =
+        json!({"type": "boolean", "description": "Have it describe and group the controls."});
+    let execute = json!({"type": "object", "properties": {
         "action": {"type": "object", "properties": {"type": {"type": "string"}}, "required": ["type"], "additionalProperties": true},
+        "instructions": words("The action in words, for the host's model."),
         "observe": {"type": "boolean", "description": "False leaves out what changed."},
     }});
     let tool = |name, description, mut schema: Value, read_only| {
@@ -44,12 +55,7 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         BuiltIn { name, description, parameters: Parameters::new(schema), read_only }
     };
     vec![
-        tool(
-            "observe",
-            "Read the current page as compact text, with an ID for each element.",
-            schema_of::<ObserveOptions>(),
-            true,
-        ),
+        tool("observe", "Read the current page as compact text, with an ID for each element.", observe, true),
         tool(
             "execute",
             "Take one action in the browser, and get its result and what changed on the page.",
@@ -58,6 +64,7 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         ),
         tool("scrape", "Read the current page as Markdown.", scrape, true),
         tool("screenshot", "Take a picture of the current page.", schema_of::<ScreenshotOptions>(), true),
+        tool("operator", "Have the host's own agent do a whole task.", Operation::schema(), false),
         tool(
             "start_session",
             "Start a session with cookies of its own, which tools then use unless given a session_id. The first starts by itself.",
@@ -97,6 +104,7 @@ impl McpServer {
         &self,
         name: &str,
         arguments: JsonObject,
+        context: &RequestContext<RoleServer>,
         notes: &mut Vec<String>,
     ) -> Result<ContentBlock> {
         let own_name = name.strip_prefix(&self.options.tool_prefix);
@@ -124,6 +132,10 @@ impl McpServer {
             "stop_session" => status(&self.sessions.stop(id).await?).to_string(),
             "get_session_status" => status(&self.sessions.find(id)?).to_string(),
             "list_sessions" => Value::from_iter(self.sessions.all().iter().map(status)).to_string(),
+            "operator" => self.operate(&self.sessions.for_use(id, notes)?, parse(arguments)?, context).await?,
+            _ if super::with_model::is_needed(&arguments) => {
+                self.use_model(&self.sessions.for_use(id, notes)?, tool.name, arguments).await?
+            }
             _ => return use_page(&self.sessions.for_use(id, notes)?, tool.name, arguments).await,
         };
         Ok(ContentBlock::text(text))
@@ -156,7 +168,10 @@ impl McpServer {
 async fn use_page(session: &Session, tool: &str, mut arguments: Value) -> Result<ContentBlock> {
     let page = session.page().await?;
     let text = match tool {
-        "observe" => page.observe(&parse(arguments)?).await?.text,
+        "observe" => {
+            take::<Value>(&mut arguments, "deep")?;
+            page.observe(&parse(arguments)?).await?.text
+        }
         "scrape" => {
             let (cursor, max_tokens): (Option<usize>, _) =
                 (take(&mut arguments, "cursor")?, take(&mut arguments, "max_tokens")?);
@@ -172,18 +187,18 @@ async fn use_page(session: &Session, tool: &str, mut arguments: Value) -> Result
         _ => {
             let observes = arguments["observe"] != false
                 && !READINGS.iter().any(|reading| arguments["action"]["type"] == *reading);
-            let outcome = page.execute(arguments["action"].take()).await?;
-            // The action has been taken, whether or not the page can be read now.
-            match observes {
-                true => format!(
-                    "{outcome}\n\n{}",
-                    page.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text)
-                ),
-                false => outcome.to_string(),
-            }
+            after_action(&page, &page.execute(arguments["action"].take()).await?, observes).await
         }
     };
     Ok(ContentBlock::text(text))
+}
+
+pub(super) async fn after_action(page: &Page, outcome: &Outcome, observes: bool) -> String {
+    if !observes {
+        return outcome.to_string();
+    }
+    // The action has been taken, whether or not the page can be read now.
+    format!("{outcome}\n\n{}", page.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text))
 }
 
 fn status(session: &Session) -> Value {
@@ -191,11 +206,11 @@ fn status(session: &Session) -> Value {
     json!({"session_id": session.id(), "status": status, "url": session.url(), "steps": session.offset()})
 }
 
-fn take<T: DeserializeOwned>(arguments: &mut Value, key: &str) -> Result<T> {
+pub(super) fn take<T: DeserializeOwned>(arguments: &mut Value, key: &str) -> Result<T> {
     parse(arguments.as_object_mut().and_then(|arguments| arguments.shift_remove(key)).unwrap_or_default())
 }
 
-fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+pub(super) fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     serde_json::from_value(arguments)
         .map_err(|cause| Error::new(ErrorCode::InvalidInput, format!("bad parameters: {cause}")))
 }

@@ -91,7 +91,12 @@ impl Arguments {
 
 pub async fn help(Arguments { words }: Arguments) -> Result<()> {
     let flags = BrowserFlags::default();
-    let command = flags.with_host(async |host| grammar::command(host.registry())).await?;
+    let command = flags
+        .with_host(async |host| {
+            host.offer_model_actions();
+            grammar::command(host.registry())
+        })
+        .await?;
     command.no_binary_name(true).bin_name("civetta page").get_matches_from(words);
     Ok(())
 }

@@ -38,7 +38,9 @@ struct Open {
 
 impl Sessions {
     pub async fn start() -> Result<Self> {
-        Ok(Self { first: Host::start(HostOptions::new(Home::from_env()?)).await?, state: Mutex::default() })
+        let first = Host::start(HostOptions::new(Home::from_env()?)).await?;
+        first.offer_model_actions();
+        Ok(Self { first, state: Mutex::default() })
     }
 
     pub async fn act(&self, request: PageRequest) -> Result<Answer> {

@@ -58,6 +58,11 @@ impl ModelFlag {
     pub fn model(&self) -> Result<Model> {
         Model::from_env(self.model.as_deref())
     }
+
+    /// For a command that may never need a model.
+    pub fn model_if_named(&self) -> Result<Option<Model>> {
+        self.model.is_some().then(|| self.model()).transpose()
+    }
 }
 
 impl AgentFlags {
