@@ -19,7 +19,6 @@ demo: export CIVETTA_HOME = $(CURDIR)/target/demo-home
 demo: setup
 	cargo build --workspace --locked
 	CARGO_TARGET_DIR=$(CURDIR)/target/guests $(CIVETTA) plugin build plugins/table-export
-	rm -rf "$$CIVETTA_HOME"
 	$(CIVETTA) plugin install plugins/table-export --site 127.0.0.1 --yes
 	$(CIVETTA) demo
 
