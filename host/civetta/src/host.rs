@@ -44,6 +44,10 @@ impl Host {
         let model = Arc::new(HostModel::default());
         plugin_options.model = Some(model.clone());
         let plugins = Plugins::start(plugin_options, &registry).await;
+        // Whoever reaches an attached browser's debugging port commands that browser.
+        if let Some(port) = options.browser.cdp_url.as_ref().and_then(url::Url::port) {
+            plugins.reserve_port(port);
+        }
         let identity = Identity::new(&options.home, &store);
         Ok(Self { options: Arc::new(options), registry, browser, store, plugins, model, identity })
     }

@@ -15,6 +15,7 @@ mod manage;
 mod manifest;
 mod oci;
 mod offer;
+mod own_ports;
 mod package;
 mod plugin;
 mod policy;

@@ -54,9 +54,9 @@ impl Plugins {
         }))
     }
 
-    /// Keeps every plugin away from a port on which this process listens.
+    /// Keeps plugins away from a port of this machine while this process runs, in every host with this home.
     pub fn reserve_port(&self, port: u16) {
-        self.services().own_ports.lock().push(port);
+        self.services().own_ports.add(self.services().home(), port);
     }
 
     pub fn persona_providers(&self) -> Vec<PersonaProvider> {

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use civetta_core::{Error, ErrorCode, Home, Result};
 use civetta_store::Store;
-use parking_lot::Mutex;
 
 use crate::manifest::read_text;
+use crate::own_ports::OwnPorts;
 use crate::runtime::Runtime;
 
 #[derive(Clone)]
@@ -45,8 +45,7 @@ pub struct MachineSecrets;
 
 pub(crate) struct Services {
     pub options: PluginOptions,
-    /// The ports on which this process listens.
-    pub own_ports: Mutex<Vec<u16>>,
+    pub own_ports: OwnPorts,
     runtime: OnceLock<Result<Runtime>>,
 }
 
@@ -58,7 +57,7 @@ impl PluginOptions {
 
 impl Services {
     pub fn new(options: PluginOptions) -> Self {
-        Self { options, own_ports: Mutex::default(), runtime: OnceLock::new() }
+        Self { options, own_ports: OwnPorts::default(), runtime: OnceLock::new() }
     }
 
     pub fn home(&self) -> &Home {

@@ -63,7 +63,8 @@ fn formulas(body: &Selection, verbatim: &mut Verbatim) {
         let tex = tex.split_whitespace().collect::<Vec<_>>().join(" ");
         let bare =
             ["{\\displaystyle ", "{\\textstyle "].iter().find_map(|style| tex.strip_prefix(style)?.strip_suffix('}'));
-        formula.replace_with_html(verbatim.hold(format!("${}$", bare.unwrap_or(&tex).trim())));
+        let held = verbatim.hold(format!("${}$", bare.unwrap_or(&tex).trim()));
+        formula.replace_with_html(if formula.is("div") { format!("<p>{held}</p>") } else { held });
     }
 }
 

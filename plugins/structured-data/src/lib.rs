@@ -38,7 +38,12 @@ fn json_ld(document: &Document) -> (Vec<Value>, Vec<String>) {
     for (index, script) in document.select("script[type^='application/ld+json' i]").iter().enumerate() {
         // Sites leave line breaks inside strings, which JSON forbids.
         let text = script.text().replace(char::is_control, " ");
-        match serde_json::from_str(&text) {
+        // Pages written for XHTML or for old browsers wrap it.
+        let text = ["//", "/*", "<![CDATA[", "<!--", "*/"]
+            .iter()
+            .fold(text.trim(), |text, mark| text.trim_start_matches(mark).trim());
+        let text = ["*/", "-->", "]]>", "/*", "//"].iter().fold(text, |text, mark| text.trim_end_matches(mark).trim());
+        match serde_json::from_str(text) {
             Ok(Value::Array(several)) => items.extend(several),
             Ok(item) => items.push(item),
             Err(cause) => problems.push(format!("JSON-LD block {} is not JSON: {cause}", index + 1)),

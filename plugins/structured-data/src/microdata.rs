@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
         for kind in item.attr_or("itemtype", "").split_whitespace() {
             crate::add(&mut properties, "@type", kind.into());
         }
-        if let Some(id) = item.attr("itemid") {
+        if let Some(id) = item.attr("itemid").filter(|id| !id.is_empty()) {
             properties.insert("@id".into(), self.absolute(&id).into());
         }
         let mut seen = HashSet::from([item.id]);

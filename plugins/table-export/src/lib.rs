@@ -46,11 +46,11 @@ enum Format {
 #[tool(repeatable)]
 fn export_table(page: &Page, export: Export) -> Result<Value> {
     let mut shown = Table::read(page, export.table.as_deref(), None)?;
+    let mut pager = Pager::near(page, &shown)?;
     // A limit on pages means from here on.
     if export.max_pages.is_none() {
-        shown = rewind(page, &export, shown)?;
+        (shown, pager) = rewind(page, &export, shown, pager)?;
     }
-    let mut pager = Pager::near(&shown)?;
     let (mut stated, pages_left) = (pager.total(shown.rows.len()), pager.pages_left());
     let (columns, mut rows, mut pages) = (shown.columns.clone(), shown.rows.clone(), 1);
     let mut seen = HashSet::from([shown.rows.clone()]);
@@ -76,7 +76,7 @@ fn export_table(page: &Page, export: Export) -> Result<Value> {
             break true;
         }
         rows.extend_from_slice(fresh);
-        (pager, shown, pages) = (Pager::near(&following)?, following, pages + 1);
+        (pager, shown, pages) = (Pager::near(page, &following)?, following, pages + 1);
     };
 
     if let Some(wanted) = pages_left.filter(|&wanted| pages < wanted.min(export.max_pages.unwrap_or(usize::MAX))) {
@@ -118,15 +118,16 @@ fn export_table(page: &Page, export: Export) -> Result<Value> {
 }
 
 /// Goes back to the first page.
-fn rewind(page: &Page, export: &Export, mut shown: Table) -> Result<Table> {
+fn rewind(page: &Page, export: &Export, mut shown: Table, mut pager: Pager) -> Result<(Table, Pager)> {
     let mut seen = HashSet::new();
-    while let Some(back) = Pager::near(&shown)?.back().filter(|_| seen.insert(shown.rows.clone())) {
-        match turn(page, export, &back, &shown)? {
-            Some(earlier) => shown = earlier,
-            None => return Table::read(page, export.table.as_deref(), Some(&shown.columns)),
-        }
+    while let Some(back) = pager.back().filter(|_| seen.insert(shown.rows.clone())) {
+        shown = match turn(page, export, &back, &shown)? {
+            Some(earlier) => earlier,
+            None => Table::read(page, export.table.as_deref(), Some(&shown.columns))?,
+        };
+        pager = Pager::near(page, &shown)?;
     }
-    Ok(shown)
+    Ok((shown, pager))
 }
 
 /// Clicks a pager's control, and gives the table once it shows other rows.

@@ -1,14 +1,15 @@
 //! The controls and words around a table: the way to its other pages, and how many rows the site says it has.
 
-use std::collections::HashSet;
-
 use civetta_sdk::prelude::*;
 use regex_lite::Regex;
+use url::Url;
 
 use crate::table::Table;
 
 const CONTROLS: &str = "a, button, input[type=button], input[type=submit], [role=button], [role=link], [aria-current], \
     .current, .active, .this-page";
+/// A pager may sit in a table's footer or in a cell that spans it, but not among its data.
+const OUTSIDE_DATA: &str = ":is(:not(tbody > tr > * *, thead *, [role=row] *), td[colspan] *)";
 /// The tool must not press "Next" in a wizard or a carousel elsewhere on the page, so it looks only this far out.
 const FARTHEST_ANCESTOR: usize = 4;
 
@@ -69,13 +70,10 @@ pub struct Pager {
 
 impl Pager {
     /// Widens the view from the table until it holds a pager, but not so far that it holds another table.
-    pub fn near(table: &Table) -> Result<Self> {
+    pub fn near(page: &Page, table: &Table) -> Result<Self> {
         let inner = &table.element;
         let row_count = inner.attribute("aria-rowcount").and_then(|count| count.parse::<usize>().ok());
         let mut pager = Self { controls: Vec::new(), text: String::new(), row_count };
-        // A pager may sit in the table's footer or in a cell that spans it, but not among its data.
-        let in_cells = inner.query(&format!(":is(tbody > tr > :not([colspan]), thead) :is({CONTROLS})"))?;
-        let cells: HashSet<_> = in_cells.into_iter().map(|control| control.id).collect();
         let own_tables = inner.query("table")?.len() + usize::from(inner.tag == "table");
         let mut around = inner.clone();
         for _ in 0..FARTHEST_ANCESTOR {
@@ -88,13 +86,18 @@ impl Pager {
                 break;
             }
             if !pager.has_controls() {
-                pager.controls = parent.query(CONTROLS)?;
-                pager.controls.retain(|control| control.visible && !cells.contains(&control.id));
+                pager.controls = parent.query(&format!(":is({CONTROLS}){OUTSIDE_DATA}"))?;
+                pager.controls.retain(|control| control.visible);
             }
             if !has_rival {
                 pager.text = parent.text.replacen(&inner.text, "\n", 1);
             }
             around = parent;
+        }
+        // With no other sign of a pager, "Next" may lead to another article or chapter.
+        if pager.current().is_none() && pager.range().is_none() && pager.pages_left().is_none() {
+            let here = Url::parse(&page.url()?)?;
+            pager.controls.retain(|control| stays_in_list(control, &here));
         }
         Ok(pager)
     }
@@ -180,6 +183,16 @@ impl Pager {
     fn numbered(&self, page: usize) -> Option<&Element> {
         self.controls.iter().find(|control| control.text.trim() == page.to_string())
     }
+}
+
+/// Whether a control is a button, or a link to the same path but for its query and a page number.
+fn stays_in_list(control: &Element, here: &Url) -> bool {
+    let words = |url: &Url| -> String {
+        let words = url.path().split(|c: char| !c.is_alphabetic());
+        words.filter(|word| !matches!(*word, "page" | "p" | "index" | "html")).collect()
+    };
+    let target = control.attribute("href").and_then(|href| here.join(href).ok());
+    target.is_none_or(|target| target.scheme() == "javascript" || words(&target) == words(here))
 }
 
 pub fn is_usable(control: &Element) -> bool {

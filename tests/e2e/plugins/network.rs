@@ -71,19 +71,15 @@ fn a_response_is_limited() {
     assert_has(&probe.refused("fetch", json!({"url": site.url("/big")})), &["over the limit of 16 MiB"]);
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn no_grant_reaches_civettas_own_port() {
-    let (own, other) = (site(), site());
-    let workspace = installed("[rights]\nhttp = ['127.0.0.1', 'localhost']");
-    let host = in_process(&workspace).await;
-    host.plugins().reserve_port(own.port());
-    let page = host.session().page().await.unwrap();
-    let fetch = |url: String| page.execute(json!({"type": "probe__fetch", "url": url}));
-    for url in [own.url("/"), own.other("/"), other.url(&format!("/redirect?to={}", own.url("/")))] {
-        assert_has(&fetch(url).await.unwrap_err().message, &["Civetta's own port"]);
+#[test]
+fn no_grant_reaches_civettas_own_port() {
+    let (site, mut probe) = (site(), Probe::asking("[rights]\nhttp = ['127.0.0.1', 'localhost']"));
+    let server = probe.workspace.serve(&[]);
+    let own = format!("{}/health", server.url);
+    for url in [own.clone(), own.replace("127.0.0.1", "localhost"), site.url(&format!("/redirect?to={own}"))] {
+        assert_has(&probe.refused("fetch", json!({"url": url})), &["Civetta's own port"]);
     }
-    assert!(own.requests().is_empty());
-    assert_eq!(fetch(other.url("/owl.txt")).await.unwrap().data.unwrap(), "hoot");
+    assert_eq!(probe.call("fetch", json!({"url": site.url("/owl.txt")})).unwrap(), "hoot");
 }
 
 /// Answers each line in capitals, as `localhost`, with the certificate that it leaves in `folder`.

@@ -124,12 +124,15 @@ impl<'a> Run<'a> {
 
     async fn drive(&mut self) -> Result<End> {
         let url = self.arrive().await?;
-        let first_url = self.agent.first_url.get_or_insert(url);
-        let toolbox = Toolbox::of_actions(self.agent.session.registry(), &self.agent.options, first_url)
-            .for_task(self.task.response_format.as_ref());
-        let briefing = self.agent.options.agent_type.briefing(&toolbox, &self.agent.options);
+        let first_url = self.agent.first_url.get_or_insert(url).clone();
+        let mut registry_changes = self.agent.session.registry().subscribe();
+        let (mut toolbox, mut briefing) = self.equipment(&first_url);
         self.open(&toolbox).await?;
         loop {
+            if registry_changes.has_changed().unwrap_or(false) {
+                registry_changes.mark_unchanged();
+                (toolbox, briefing) = self.equipment(&first_url);
+            }
             if let Some(end) = self.limit_reached() {
                 return Ok(end);
             }
@@ -158,6 +161,14 @@ impl<'a> Run<'a> {
             page.execute(json!({"type": "goto", "url": url})).await?;
         }
         Ok(page.url())
+    }
+
+    /// What the model may call now, and how it is told so.
+    fn equipment(&self, first_url: &Url) -> (Toolbox, Briefing) {
+        let toolbox = Toolbox::of_actions(self.agent.session.registry(), &self.agent.options, first_url)
+            .for_task(self.task.response_format.as_ref());
+        let briefing = self.agent.options.agent_type.briefing(&toolbox, &self.agent.options);
+        (toolbox, briefing)
     }
 
     async fn open(&mut self, toolbox: &Toolbox) -> Result<()> {

@@ -33,7 +33,7 @@ impl Destination {
                 .map_err(|cause| Error::io(format!("find {name}"), cause))?
                 .collect(),
         };
-        let is_own_port = plugin.services.own_ports.lock().contains(&server.port);
+        let is_own_port = plugin.services.own_ports.contains(plugin.services.home(), server.port);
         // Only an address of this machine can be bound.
         if is_own_port && found.iter().any(|address| UdpSocket::bind((address.ip().to_canonical(), 0)).is_ok()) {
             return Err(never(&plugin.authority, "Civetta's own port"));

@@ -3,8 +3,10 @@ use super::*;
 const PAGE: &str = r#"<!doctype html><base href="/shop/">
 <meta property="og:title" content="Nest box"><meta property="og:image" content="a.png"><meta property="og:image" content="b.png">
 <meta name="twitter:card" content="summary"><meta name="viewport" content="width=device-width">
-<script type="application/ld+json">{"@type": "Organization", "name": "Owls &amp;
-Co"}</script>
+<script type="application/ld+json">//<![CDATA[
+{"@type": "Organization", "name": "Owls &amp;
+Co"}
+//]]></script>
 <script type="application/ld+json">{broken</script>
 <div itemscope itemtype="https://schema.org/Product" itemref="maker">
   <h1 itemprop="name">Nest <b>box</b></h1><img itemprop="image" src="box.png" alt="">

@@ -34,6 +34,9 @@ fn follows_links_and_fails_when_rows_or_pages_are_missing() {
     let site = Site::new(&[
         ("/1", &page(1..=3, "Showing 1 to 3 of 5", "<a rel=next href='/2?delay=300'>»</a>")),
         ("/2", &page(4..=5, "Showing 4 to 5 of 5", "")),
+        ("/chapter", &page(1..=3, "", "<a rel=prev href=/preface>Previous</a><a rel=next href=/appendix>Next</a>")),
+        ("/page/1", &page(1..=3, "", "<a href=/page/2>Next</a>")),
+        ("/page/2", &page(4..=5, "", "<a href=/page/1>Previous</a>")),
         ("/short", &page(1..=3, "Showing 1 to 3 of 9", "<a href=/2>Next</a>")),
         ("/stranded", &page(1..=3, "Page 1 of 2", "<a id=on href=/2>Onwards</a>")),
     ]);
@@ -45,6 +48,8 @@ fn follows_links_and_fails_when_rows_or_pages_are_missing() {
     assert_has(&at("/1", json!({})).unwrap(), &[r#""row_count":5,"count_checked":true"#, r#"5,\"Owl 5\""#]);
     assert_has(&at("/1", json!({"max_pages": 1})).unwrap(), &[r#""row_count":3"#, r#""complete":false"#]);
     assert_has(&at("/1", json!({"expected_rows": 6})).unwrap_err(), &["read 5 rows on 2 pages"]);
+    assert_has(&at("/page/2", json!({})).unwrap(), &[r#""row_count":5,"count_checked":false"#]);
+    assert_has(&at("/chapter", json!({})).unwrap(), &[r#""row_count":3"#]);
     assert_has(&at("/short", json!({})).unwrap_err(), &["but the page states 9"]);
     assert_has(&at("/stranded", json!({})).unwrap_err(), &["read 1 pages, but the site states 2"]);
     assert_has(&at("/stranded", json!({"next": "#on"})).unwrap(), &[r#""row_count":5"#]);
