@@ -1,6 +1,9 @@
 # Finds a Rust that scripts/setup has only just installed.
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
+# Tests leave the developer's key ring alone.
+test test-full: export CIVETTA_KEY_STORE = file
+
 SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs')
 
 CIVETTA = $(or $(CARGO_TARGET_DIR),target)/debug/civetta

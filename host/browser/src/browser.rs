@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::browser::{GetVersionParams, GetVersionReturns};
@@ -12,6 +12,7 @@ use tokio::task::AbortHandle;
 
 use crate::cdp::{Channel, DISCONNECTED, decode, transport};
 use crate::context::{Context, ContextOptions};
+use crate::emulation::Version;
 use crate::launch::{BrowserOptions, Process};
 use crate::scratch::Scratch;
 use crate::tracking::{Attached, Tracker, auto_attach};
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     process: Mutex<Option<Process>>,
     socket: Option<AbortHandle>,
     pub scratch: Scratch,
+    pub version: OnceLock<Version>,
 }
 
 impl Browser {
@@ -39,14 +41,18 @@ impl Browser {
             None => Process::start(options, &scratch).map(|(process, root)| (root, Some(process), None))?,
         };
         let process = Mutex::new(process);
-        let shared = Arc::new(Shared { root, contexts: Mutex::default(), process, socket, scratch });
+        let shared =
+            Arc::new(Shared { root, contexts: Mutex::default(), process, socket, scratch, version: OnceLock::new() });
         let weak = Arc::downgrade(&shared);
         shared.root.listen(move |method, params| {
             if let Some(shared) = weak.upgrade() {
                 shared.handle(method, params);
             }
         });
-        let answered = tokio::time::timeout(START_PATIENCE, auto_attach(&shared.root, &["page"]).done()).await;
+        let attaching = auto_attach(&shared.root, &["page", "service_worker", "shared_worker"]).done();
+        let asking = shared.root.send(GetVersionParams {}).read();
+        let greeting = async { attaching.await.and(asking.await).map(|version| drop(shared.version.set(version))) };
+        let answered = tokio::time::timeout(START_PATIENCE, greeting).await;
         if let Err(error) = answered.unwrap_or_else(|_| Err(crate::cdp::browser_gone())) {
             return Err(shared.process.lock().as_ref().map_or(error, Process::failure));
         }
@@ -87,10 +93,19 @@ impl Shared {
     }
 
     fn adopt(&self, attached: &Attached) {
+        // A hidden tab, which whoever made it attaches to.
+        if attached.target_info.kind == "other" {
+            return;
+        }
         let channel = self.root.sibling(&attached.session_id);
         let context = self.contexts.lock().get(&attached.target_info.browser_context_id).and_then(Weak::upgrade);
         if let Some(tracker) = context {
-            return tracker.add_tab(channel, &attached.target_info);
+            let is_tab = attached.target_info.kind == "page";
+            return if is_tab {
+                tracker.add_tab(channel, &attached.target_info)
+            } else {
+                tracker.add_worker(channel, &attached.target_info)
+            };
         }
         // Somebody else's tab, in a browser that we attached to.
         channel.send(RunIfWaitingForDebuggerParams {});

@@ -191,7 +191,7 @@ impl Tab {
     ///
     /// Listing them means serialising the whole DOM. Counting is cheap: the browser's search for the empty string
     /// counts the nodes in closed roots, and our script cannot.
-    pub(crate) async fn learn_closed_roots(&self, document: &Document) -> Result<bool> {
+    pub async fn learn_closed_roots(&self, document: &Document) -> Result<bool> {
         let channel = document.channel.id();
         if document.parent.as_ref().is_some_and(|parent| parent.channel.id() == channel) {
             return Ok(false);
@@ -228,7 +228,7 @@ impl Document {
         Ok(describing.read::<Described>().await?.node.backend_node_id)
     }
 
-    async fn main_world_handle(&self) -> Result<RemoteObjectId> {
+    pub(crate) async fn main_world_handle(&self) -> Result<RemoteObjectId> {
         if let Some(handle) = self.census.lock().handle.clone() {
             return Ok(handle);
         }

@@ -10,23 +10,28 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::cdp::{Channel, page_gone};
+use crate::emulation::Disguise;
+use crate::proxy_relay::ProxyRelay;
 use crate::site_limit::SiteLimit;
 use crate::tracking::{TabState, TargetInfo, Tracker, blank, intercept_documents};
-use crate::{Browser, Document, Happening, NetworkEntry};
+use crate::{Browser, Document, Emulation, Happening, NetworkEntry, Proxy};
 
 /// A set of tabs with cookies and storage of their own, thrown away when this is dropped.
 pub struct Context {
     pub(crate) tracker: Arc<Tracker>,
     browser: Browser,
     _site_limit: Option<SiteLimit>,
+    relay: Option<ProxyRelay>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ContextOptions {
     /// Width and height in CSS pixels.
     pub viewport: (u32, u32),
     /// If any are given, nothing connects to another site.
     pub allowed_sites: Vec<SitePattern>,
+    pub proxy: Option<Proxy>,
+    pub emulation: Emulation,
 }
 
 /// Decides on each document before it is requested, redirects included.
@@ -64,11 +69,17 @@ impl Context {
     pub(crate) async fn open(browser: Browser, options: ContextOptions) -> Result<Self> {
         let root = &browser.0.root;
         let sites = &options.allowed_sites;
-        let site_limit = (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?;
+        let disguise = Disguise::new(&options.emulation, browser.0.version.get_or_init(Default::default))?;
+        let (relay, site_limit) = match options.proxy {
+            Some(proxy) => (Some(ProxyRelay::start(proxy, sites.clone()).await?), None),
+            None => (None, (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?),
+        };
+        let route = relay.as_ref().map(|relay| (&relay.address, &relay.bypass));
+        let route = route.or(site_limit.as_ref().map(|limit| (&limit.proxy, &limit.bypass)));
         let creating = root.send(target::CreateBrowserContextParams {
             dispose_on_detach: Some(true),
-            proxy_server: site_limit.as_ref().map(|limit| limit.proxy.clone()),
-            proxy_bypass_list: site_limit.as_ref().map(|limit| limit.bypass.clone()),
+            proxy_server: route.map(|(proxy, _)| proxy.clone()),
+            proxy_bypass_list: route.map(|(_, bypass)| bypass.clone()),
             ..Default::default()
         });
         let id = creating.read::<target::CreateBrowserContextReturns>().await?.browser_context_id;
@@ -80,9 +91,18 @@ impl Context {
             download_path: Some(folder.to_string_lossy().into_owned()),
             events_enabled: Some(true),
         });
-        let tracker = Tracker::new(root.clone(), id.into(), folder, options.viewport);
+        let tracker = Tracker::new(root.clone(), id.into(), folder, options.viewport, disguise);
         browser.0.contexts.lock().insert(tracker.context_id.clone(), Arc::downgrade(&tracker));
-        Ok(Self { tracker, browser, _site_limit: site_limit })
+        let context = Self { tracker, browser, _site_limit: site_limit, relay };
+        if options.emulation.time_zone.is_some() {
+            context.tracker.disguise.check(&context.tab().await?.channel).await?;
+        }
+        Ok(context)
+    }
+
+    /// A failure to load a page, in the proxy's words if that was the cause.
+    pub fn blame_proxy(&self, error: Error) -> Error {
+        self.relay.as_ref().and_then(|relay| relay.explain(&error)).unwrap_or(error)
     }
 
     pub fn is_connected(&self) -> bool {
@@ -126,6 +146,10 @@ impl Context {
         self.tracker.state().tabs.iter().map(|tab| self.handle_to(tab)).collect()
     }
 
+    pub async fn until_no_tab_is_left(&self) -> Result<()> {
+        self.tracker.until(|state| state.tabs.is_empty().then_some(())).await
+    }
+
     pub async fn summarise_tabs(&self) -> Vec<TabSummary> {
         join_all(self.tabs().iter().map(Tab::summary)).await.into_iter().flatten().collect()
     }
@@ -167,11 +191,16 @@ impl Context {
 
     /// Interception costs each navigation a round trip, so it begins only with the first filter.
     pub async fn filter_loads(&self, filter: Option<Arc<dyn LoadFilter>>) {
+        let is_needed = filter.is_some();
+        self.tracker.state().filter = filter;
+        self.intercept_loads(is_needed).await;
+    }
+
+    pub(crate) async fn intercept_loads(&self, is_needed: bool) {
         let replies: Vec<_> = {
             let mut state = self.tracker.state();
-            let begins = filter.is_some() && !state.intercepting;
+            let begins = is_needed && !state.intercepting;
             state.intercepting |= begins;
-            state.filter = filter;
             state.tabs.iter().filter(|_| begins).flat_map(TabState::channels).map(intercept_documents).collect()
         };
         // Only a target that has gone can fail this.
@@ -187,6 +216,7 @@ impl Context {
         root.send(target::DisposeBrowserContextParams::new(context_id.clone()));
         self.tracker.update(|state| {
             state.filter = None;
+            state.workers.drain(..).for_each(|worker| worker.close());
             state.tabs.drain(..).for_each(|tab| tab.channels().for_each(Channel::close));
         });
         let _ = std::fs::remove_dir_all(folder);

@@ -39,6 +39,8 @@ const ARGUMENTS: &[&str] = &[
     "--no-pings",
     "--password-store=basic",
     "--use-mock-keychain",
+    // UDP would go round a session's proxy.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     // Every tab runs at full speed, and takes input before its first paint.
     "--allow-pre-commit-input",
     "--disable-background-timer-throttling",
@@ -70,12 +72,21 @@ const DISABLED_FEATURES: &[&str] = &[
 pub struct BrowserOptions {
     /// By default `CIVETTA_CHROME`, else one found on the machine.
     pub executable: Option<PathBuf>,
+    /// Which to look for on the machine. By default either will do.
+    pub browser_type: Option<BrowserType>,
     /// Show its windows.
     pub headed: bool,
     /// Further command-line arguments.
     pub arguments: Vec<String>,
     /// Attach to the running browser at this address, and start none.
     pub cdp_url: Option<Url>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BrowserType {
+    Chromium,
+    Chrome,
 }
 
 /// A browser's processes, which end when this is dropped.
@@ -93,10 +104,16 @@ impl Process {
         profile.push(scratch.profile());
         let mut command = Command::new(&executable);
         command.args(ARGUMENTS).arg(profile).arg(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
-        command.args((!options.headed).then_some("--headless"));
+        if !options.headed {
+            // Its own screen would be smaller than the usual viewport.
+            command
+                .args(["--headless", "--screen-info={1920x1080}"])
+                .arg(format!("--user-agent={}", crate::emulation::FALLBACK_USER_AGENT));
+        }
         // Chromium refuses to start its sandbox as root.
         command.args(platform::is_root().then_some("--no-sandbox"));
         command.args(&options.arguments).stdin(Stdio::null()).stdout(Stdio::null());
+        command.env_remove("CIVETTA_VAULT_KEY").env_remove("CIVETTA_OLD_VAULT_KEY");
         let mut spawn = || {
             command.stderr(File::create(&log)?);
             let pipe = platform::connect_pipe(&mut command)?;
@@ -145,7 +162,40 @@ impl Drop for Process {
     }
 }
 
+impl BrowserType {
+    fn find(self) -> Result<PathBuf> {
+        let (name, places) = match self {
+            Self::Chromium => {
+                ("Chromium", ["chromium", "chromium-browser", "/Applications/Chromium.app/Contents/MacOS/Chromium"])
+            }
+            Self::Chrome => (
+                "Google Chrome",
+                [
+                    "google-chrome",
+                    "google-chrome-stable",
+                    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+                ],
+            ),
+        };
+        // `CIVETTA_CHROME` counts if it says that it is of this type.
+        let is_this = |path: &PathBuf| {
+            std::process::Command::new(path)
+                .arg("--version")
+                .output()
+                .is_ok_and(|said| said.stdout.starts_with(name.as_bytes()))
+        };
+        let named = std::env::var_os("CIVETTA_CHROME").map(PathBuf::from).filter(is_this);
+        named.or_else(|| places.into_iter().find_map(|place| which::which(place).ok())).ok_or_else(|| {
+            Error::new(ErrorCode::BrowserNotFound, format!("{name} was not found on this machine"))
+                .hint("install it, set CIVETTA_CHROME to its path, or ask for no type of browser")
+        })
+    }
+}
+
 fn find(options: &BrowserOptions) -> Result<PathBuf> {
+    if let (None, Some(wanted)) = (&options.executable, options.browser_type) {
+        return wanted.find();
+    }
     let named = || std::env::var_os("CIVETTA_CHROME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let found = || default_executable(DetectionOptions::default()).ok().filter(|path| path.is_file());
     options.executable.clone().or_else(named).or_else(found).ok_or_else(|| {

@@ -2,17 +2,18 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use chromiumoxide::cdp::browser_protocol::page;
+use chromiumoxide::cdp::browser_protocol::{emulation, page};
 use civetta_core::{Error, ErrorCode, Result};
 use civetta_perception::Rect;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::cdp::Reply;
-use crate::{Document, Element, Point, Tab};
+use crate::{Document, Element, Patch, Point, Tab};
 
 /// The largest side that Chromium can draw. A longer page is scaled down to it.
 const LARGEST_SIDE: f64 = 16_384.0;
+const PATCHING_TRIES: usize = 8;
 const JPEG_QUALITY: i64 = 80;
 
 pub enum Area {
@@ -30,8 +31,8 @@ pub struct Mark {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Extent {
-    x: f64,
-    y: f64,
+    pub x: f64,
+    pub y: f64,
     width: f64,
     height: f64,
     pub content_type: String,
@@ -60,11 +61,55 @@ impl Document {
 
 impl Tab {
     pub async fn screenshot(&self, area: &Area, png: bool) -> Result<Vec<u8>> {
-        let region = match area {
+        self.capture_picture(self.region(area).await?, png).await
+    }
+
+    /// The same, with black over the patches that `find` gives. They must be the same before and after the capture.
+    pub async fn screenshot_without<F: Future<Output = Result<Vec<Patch>>>>(
+        &self,
+        area: &Area,
+        png: bool,
+        find: impl Fn() -> F,
+    ) -> Result<Vec<u8>> {
+        // A capture beyond the viewport hides the scroll bars, which would move what was measured.
+        let hide_bars = |hidden: bool| self.channel.send(emulation::SetScrollbarsHiddenParams::new(hidden));
+        let is_clipped = !matches!(area, Area::Viewport);
+        let picturing = async {
+            for _ in 0..PATCHING_TRIES {
+                let (region, before) = (self.region(area).await?, find().await?);
+                let page = self.document()?.extent().await?;
+                let picture = self.capture_picture(region, png || !before.is_empty()).await?;
+                let now = self.document()?.extent().await?;
+                if find().await? == before && (before.is_empty() || (now.x, now.y) == (page.x, page.y)) {
+                    let (width, height) = self.tracker.viewport;
+                    let region = region.unwrap_or([page.x, page.y, width.into(), height.into()]);
+                    return if before.is_empty() {
+                        Ok(picture)
+                    } else {
+                        self.paint_over(&picture, region, &before, png).await
+                    };
+                }
+            }
+            Err(Error::new(
+                ErrorCode::NotActionable,
+                "the page shows a secret that keeps moving, so it was not pictured",
+            ))
+        };
+        is_clipped.then(|| hide_bars(true));
+        let picture = picturing.await;
+        is_clipped.then(|| hide_bars(false));
+        picture
+    }
+
+    async fn region(&self, area: &Area) -> Result<Option<[f64; 4]>> {
+        Ok(match area {
             Area::Viewport => None,
             Area::Page => self.document()?.extent().await.map(|page| Some([0.0, 0.0, page.width, page.height]))?,
             Area::Element(element) => Some(region_of(element).await?),
-        };
+        })
+    }
+
+    async fn capture_picture(&self, region: Option<[f64; 4]>, png: bool) -> Result<Vec<u8>> {
         let (viewport_width, viewport_height) = self.tracker.viewport;
         let fits = |[_, _, width, height]: [f64; 4]| width <= viewport_width.into() && height <= viewport_height.into();
         self.channel.send(page::BringToFrontParams {});

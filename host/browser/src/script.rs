@@ -33,6 +33,8 @@ pub(crate) fn library() -> &'static str {
             "selector-css",
             "selector-xpath",
             "selectors",
+            "captchas",
+            "secrecy",
             "api"
         ];
         bundle(&modules, "createApi")
@@ -43,6 +45,18 @@ pub(crate) fn library() -> &'static str {
 pub(crate) fn timer_watcher() -> &'static str {
     static SOURCE: LazyLock<String> = LazyLock::new(|| bundle(&modules!["timers"], "watchTimers"));
     &SOURCE
+}
+
+pub(crate) fn storage() -> String {
+    bundle(&modules!["storage"], "createStorageApi")
+}
+
+pub(crate) fn worker_identity() -> String {
+    bundle(&modules!["worker-identity"], "createWorkerIdentity")
+}
+
+pub(crate) fn captcha_caller() -> String {
+    bundle(&modules!["captcha-caller"], "createCaptchaCaller")
 }
 
 fn bundle(modules: &[&str], entry: &str) -> String {

@@ -48,7 +48,7 @@ impl Host {
         if let Some(port) = options.browser.cdp_url.as_ref().and_then(url::Url::port) {
             plugins.reserve_port(port);
         }
-        let identity = Identity::new(&options.home, &store);
+        let identity = Identity::new(&options.home, &store).with_providers(Arc::new(plugins.clone()));
         Ok(Self { options: Arc::new(options), registry, browser, store, plugins, model, identity })
     }
 
@@ -78,6 +78,7 @@ impl Host {
         &self.store
     }
 
+    /// The vaults, personas, profiles and files of the machine's own user.
     pub fn identity(&self) -> &Identity {
         &self.identity
     }
@@ -110,7 +111,7 @@ impl Host {
     }
 
     pub fn session_with(&self, options: SessionOptions) -> Session {
-        Session::new(self.home(), self.browser.clone(), self.registry.clone(), options)
+        Session::new(&self.identity, self.browser.clone(), self.registry.clone(), options)
     }
 
     /// Ends the browser, and with it every session.

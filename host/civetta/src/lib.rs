@@ -9,7 +9,8 @@ mod model_actions;
 pub mod server;
 
 pub use civetta_agent::*;
-pub use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};
+pub use civetta_core::{Cookie, Error, ErrorCode, Home, Result, SitePattern, SiteState};
+pub use civetta_identity as identity;
 pub use civetta_plugins as plugins;
 pub use civetta_session::*;
 pub use host::{Host, HostOptions};

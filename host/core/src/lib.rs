@@ -13,4 +13,4 @@ pub use error::{Error, ErrorCode, Result, closest};
 pub use home::Home;
 pub use site::SitePattern;
 pub use site_state::{Cookie, SameSite, SiteState, Storage};
-pub use text_file::read_text;
+pub use text_file::{decode_text, read_text};

@@ -13,9 +13,15 @@ pub fn read_text(path: &Path) -> Result<String> {
     if read.map_err(|cause| Error::io(format!("read {}", path.display()), cause))? as u64 == LARGEST_BYTES {
         return Err(Error::new(ErrorCode::LimitExceeded, format!("{} is over 64 MiB", path.display())));
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
+    decode_text(&bytes, &path.display().to_string())
+}
+
+/// `what` names them in the error.
+pub fn decode_text(bytes: &[u8], what: &str) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
-        _ => Err(Error::new(ErrorCode::InvalidInput, format!("{} is not UTF-8 text", path.display()))
-            .hint("save it again as UTF-8")),
+        _ => {
+            Err(Error::new(ErrorCode::InvalidInput, format!("{what} is not UTF-8 text")).hint("save it again as UTF-8"))
+        }
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use civetta_core::{Cookie, Error, Result, SameSite, SiteState};
+use civetta_core::{Cookie, Error, Result, SameSite, SiteState, read_text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::disk::{blocking, read_text, write_private};
+use crate::disk::{blocking, write_private};
 use crate::invalid;
 
 const NETSCAPE_HEADER: &str = "# Netscape HTTP Cookie File";

@@ -1,6 +1,6 @@
 //! Inboxes and phone numbers as providers offer them, and the codes and links in their messages.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use civetta_core::Result;
@@ -58,11 +58,6 @@ pub trait InboxProvider: Send + Sync {
     async fn read(&self, inbox: &Inbox, since: Timestamp, limit: u32) -> Result<Vec<Message>>;
 
     async fn release(&self, inbox: &Inbox) -> Result<()>;
-}
-
-/// The providers that are installed now.
-pub trait InboxProviders: Send + Sync {
-    fn inbox_providers(&self) -> Vec<Arc<dyn InboxProvider>>;
 }
 
 impl Default for MessageFilter {

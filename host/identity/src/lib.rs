@@ -13,6 +13,7 @@ mod keys;
 mod persona;
 mod placeholder;
 mod profile;
+mod providers;
 mod records;
 mod scrub;
 mod secret;
@@ -27,14 +28,14 @@ use civetta_core::{Error, ErrorCode, Home};
 use civetta_store::{LOCAL_OWNER, Store};
 
 pub use crate::cookie_file::CookieFile;
-pub use crate::disk::read_text;
 pub use crate::files::{FileSource, Files, SessionFile};
 pub use crate::import::Import;
-pub use crate::inbox::{Channel, Inbox, InboxProvider, InboxProviders, Message, MessageFilter};
+pub use crate::inbox::{Channel, Inbox, InboxProvider, Message, MessageFilter};
 pub use crate::keys::{KeyOptions, KeyPlace};
 pub use crate::persona::{NewPersona, Persona, PersonaDetails};
 pub use crate::placeholder::Placeholder;
 pub use crate::profile::Profile;
+pub use crate::providers::{CaptchaSolver, Challenge, Providers, Widget};
 pub use crate::records::Entry;
 pub use crate::scrub::Scrubber;
 pub use crate::secret::Secret;
@@ -49,7 +50,7 @@ pub struct Identity {
     home: Home,
     store: Store,
     keys: Arc<keys::Keys>,
-    providers: Option<Arc<dyn InboxProviders>>,
+    providers: Option<Arc<dyn Providers>>,
     owner: Arc<str>,
 }
 
@@ -65,7 +66,7 @@ impl Identity {
     }
 
     #[must_use]
-    pub fn with_providers(self, providers: Arc<dyn InboxProviders>) -> Self {
+    pub fn with_providers(self, providers: Arc<dyn Providers>) -> Self {
         Self { providers: Some(providers), ..self }
     }
 
@@ -73,6 +74,10 @@ impl Identity {
     #[must_use]
     pub fn of(&self, owner: &str) -> Self {
         Self { owner: owner.into(), ..self.clone() }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
     }
 
     pub fn owner(&self) -> &str {

@@ -121,10 +121,6 @@ impl Identity {
     pub async fn personas(&self) -> Result<Vec<Persona>> {
         Ok(Record::all(self).await?.into_iter().map(Persona).collect())
     }
-
-    fn inbox_providers(&self) -> Vec<Arc<dyn InboxProvider>> {
-        self.providers.iter().flat_map(|providers| providers.inbox_providers()).collect()
-    }
 }
 
 impl Persona {
@@ -184,8 +180,9 @@ impl Persona {
         self.release(contents.on(Channel::Sms).ok_or_else(|| not_found("the persona has no phone number"))?).await
     }
 
-    /// Makes a login for `site` in its vault, with its address and a random password. An existing one is never replaced.
-    pub async fn add_login(&self, site: Site) -> Result<()> {
+    /// Makes a login for `site` in its vault, with its address and a random password. Returns false, and changes
+    /// nothing, if it has one.
+    pub async fn add_login(&self, site: Site) -> Result<bool> {
         let vault = self.vault().await?.ok_or_else(|| {
             invalid("the persona has no vault to keep a login in")
                 .hint("make one with `civetta persona create --vault`")
@@ -193,11 +190,9 @@ impl Persona {
         let login = Login::new(site, &self.details().await?.email, Secret::random_password());
         login.check()?;
         let add = |contents: &mut crate::vault::Contents| {
-            if contents.logins.iter().any(|other| other.site.covers(&login.site)) {
-                return Err(invalid(format!("the persona has a login for {} already", login.site)));
-            }
-            contents.logins.push(login);
-            Ok(())
+            let is_new = !contents.logins.iter().any(|other| other.site.covers(&login.site));
+            contents.logins.extend(is_new.then_some(login));
+            Ok(is_new)
         };
         vault.0.update(add).await
     }

@@ -21,6 +21,11 @@ impl Identity {
         Record::find(self, wanted).await.map(Profile)
     }
 
+    /// Makes it if there is none of that name.
+    pub async fn profile_or_new(&self, name: &str) -> Result<Profile> {
+        Record::find_or_create(self, name).await.map(Profile)
+    }
+
     /// Oldest first.
     pub async fn profiles(&self) -> Result<Vec<Profile>> {
         Ok(Record::all(self).await?.into_iter().map(Profile).collect())

@@ -54,17 +54,45 @@ impl<T: Content> Record<T> {
         holder: Option<&str>,
         content: &T,
     ) -> Result<Self> {
+        let mut transaction = identity.store.begin().await?;
+        let record = Self::insert(&mut transaction, identity, id, name, holder, content).await?;
+        transaction.commit().await.map_err(failed).map(|()| record)
+    }
+
+    /// The one with this name, made empty if there is none. Of several who ask at once, only one makes it.
+    pub async fn find_or_create(identity: &Identity, name: &str) -> Result<Self>
+    where
+        T: Default,
+    {
+        let name = checked_name(name)
+            .and_then(|name| if name.is_empty() { Err(invalid("the name is empty")) } else { Ok(name) })?;
+        let mut transaction = identity.store.begin().await?;
+        let count = "SELECT COUNT(*) FROM identity_records WHERE owner = $1 AND kind = $2 AND $3 IN (id, name)";
+        let count = sqlx::query_scalar(count).bind(identity.owner()).bind(T::KIND).bind(&name);
+        if count.fetch_one(&mut *transaction).await.map_err(failed).map(|count: i64| count == 0)? {
+            Self::insert(&mut transaction, identity, new_id(T::KIND), &name, None, &T::default()).await?;
+        }
+        transaction.commit().await.map_err(failed)?;
+        Self::find(identity, &name).await
+    }
+
+    async fn insert(
+        transaction: &mut AnyConnection,
+        identity: &Identity,
+        id: String,
+        name: &str,
+        holder: Option<&str>,
+        content: &T,
+    ) -> Result<Self> {
         let now = Timestamp::now();
         let persona = holder.map(str::to_owned);
         let entry = Entry { id, name: checked_name(name)?, persona, created_at: now, updated_at: now };
         let record = Self { identity: identity.clone(), entry, content: PhantomData };
-        let mut transaction = identity.store.begin().await?;
-        let sealed = record.seal(&*identity.sealing_key(&mut transaction).await?, content)?;
+        let sealed = record.seal(&*identity.sealing_key(transaction).await?, content)?;
         let insert = sqlx::query("INSERT INTO identity_records VALUES ($1, $2, $3, $4, $5, $6, $6, $7)");
         let insert = insert.bind(identity.owner()).bind(&record.entry.id).bind(T::KIND).bind(&record.entry.name);
         let insert = insert.bind(holder.unwrap_or_default()).bind(now.as_microsecond()).bind(sealed);
-        insert.execute(&mut *transaction).await.map_err(failed)?;
-        transaction.commit().await.map_err(failed).map(|()| record)
+        insert.execute(transaction).await.map_err(failed).map(|_| record)
     }
 
     /// Oldest first.

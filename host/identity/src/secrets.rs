@@ -78,6 +78,10 @@ impl Secrets {
         Ok(())
     }
 
+    pub fn vault(&self) -> &Vault {
+        &self.vault
+    }
+
     pub fn listing(&self) -> Listing {
         self.state.lock().contents.listing()
     }

@@ -1,4 +1,4 @@
-use civetta_core::{Cookie, SiteState};
+use civetta_core::{Cookie, SiteState, read_text};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -164,8 +164,8 @@ async fn a_name_cannot_leave_the_folder_or_overwrite() {
     let files = identity.files("s1");
     for (suggested, name) in [
         ("../../a.txt", "a.txt"),
-        ("C:\\x\\a.txt", "a (2).txt"),
-        ("..", "file"),
+        ("C:\\x\\a.txt", "a-2.txt"),
+        ("..", "download"),
         (".bashrc", "bashrc"),
         ("a\n:b", "a__b"),
     ] {

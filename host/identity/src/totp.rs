@@ -27,6 +27,13 @@ impl Totp {
         })
     }
 
+    /// The seed in a page's text: an `otpauth://` address, or base32 that is in one piece or in groups of four.
+    pub fn seed_in(text: &str) -> Option<Secret> {
+        const SEED: &str = r"otpauth://totp/\S+|\b(?:[A-Z2-7]{16,}|[a-z2-7]{16,}|[A-Z2-7]{4}(?:[ -][A-Z2-7]{4}){3,}|[a-z2-7]{4}(?:[ -][a-z2-7]{4}){3,})\b";
+        let found = regex::Regex::new(SEED).ok()?.find_iter(text).max_by_key(|found| found.len())?.as_str();
+        Self::parse(found).map(|_| found.into())
+    }
+
     pub fn code_at(&self, time: Timestamp) -> Secret {
         let step = time.as_second().unsigned_abs() / u64::from(self.period);
         let tag = hmac::sign(&hmac::Key::new(self.algorithm, &self.key), &step.to_be_bytes());

@@ -100,6 +100,11 @@ impl Identity {
         Record::find(self, wanted).await.map(Vault)
     }
 
+    /// Makes it if there is none of that name.
+    pub async fn vault_or_new(&self, name: &str) -> Result<Vault> {
+        Record::find_or_create(self, name).await.map(Vault)
+    }
+
     /// Oldest first.
     pub async fn vaults(&self) -> Result<Vec<Vault>> {
         Ok(Record::all(self).await?.into_iter().map(Vault).collect())

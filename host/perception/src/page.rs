@@ -27,6 +27,7 @@ pub struct Document {
     pub url: String,
     pub title: String,
     pub viewport: Viewport,
+    pub captchas: Vec<crate::Captcha>,
     /// The keys of the controls that were in the capture before this one, and have since left the document.
     pub removed: Vec<u32>,
 }

@@ -19,7 +19,7 @@ mod own_ports;
 mod package;
 mod plugin;
 mod policy;
-pub mod providers;
+mod providers;
 mod record;
 mod rights;
 mod runtime;
@@ -28,6 +28,7 @@ mod services;
 mod signing;
 mod source;
 mod text;
+mod vault_secrets;
 mod warden;
 
 pub use audit::{AuditEntry, AuditFilter};
@@ -46,6 +47,7 @@ pub use runtime::compile::serve_as_compiler;
 pub use services::{Answer, LanguageModel, MachineSecrets, PluginOptions, SecretSource};
 pub use signing::{PublicKey, SigningKey};
 pub use source::Source;
+pub use vault_secrets::VaultSecrets;
 
 /// The conversions behind `#[serde(try_from = "String", into = "String")]`, from `FromStr` and `Display`.
 macro_rules! stored_as_text {

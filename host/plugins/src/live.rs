@@ -11,7 +11,6 @@ use parking_lot::Mutex;
 
 use crate::plugin::Plugin;
 use crate::policy::Policy;
-use crate::providers::{CaptchaProvider, PersonaProvider};
 use crate::record::{Record, trusted_keys};
 use crate::services::{PluginOptions, Services};
 
@@ -59,14 +58,8 @@ impl Plugins {
         self.services().own_ports.add(self.services().home(), port);
     }
 
-    pub fn persona_providers(&self) -> Vec<PersonaProvider> {
-        let serving = self.0.serving.lock();
-        serving.values().filter(|plugin| plugin.release.offer.personas).cloned().map(PersonaProvider).collect()
-    }
-
-    pub fn captcha_providers(&self) -> Vec<CaptchaProvider> {
-        let serving = self.0.serving.lock();
-        serving.values().filter(|plugin| plugin.release.offer.captchas).cloned().map(CaptchaProvider).collect()
+    pub(crate) fn serving(&self) -> Vec<Arc<Plugin>> {
+        self.0.serving.lock().values().cloned().collect()
     }
 
     /// Reads the records and the policy again. Without a readable policy no plugin runs, since it may forbid them.

@@ -2,45 +2,70 @@
 
 use std::sync::Arc;
 
-use civetta_core::Result;
+use async_trait::async_trait;
+use civetta_core::{Error, ErrorCode, Result};
+use civetta_identity::{CaptchaSolver, Challenge, Channel, Inbox, InboxProvider, Message, Providers, Widget};
+use jiff::Timestamp;
 
+use crate::Plugins;
 use crate::plugin::{Plugin, exported};
-pub use crate::runtime::bindings::captchas::{Challenge, Widget};
-pub use crate::runtime::bindings::personas::{Channel, Inbox, Message};
+use crate::runtime::bindings::{captchas, personas};
 use crate::runtime::{Call, Entry};
+use crate::text::{one_line, printable};
 
-/// Makes, reads and releases inboxes and phone numbers. What it returns is a plugin's text, and is data.
-#[derive(Clone)]
-pub struct PersonaProvider(pub(crate) Arc<Plugin>);
+const LONGEST_ADDRESS_BYTES: usize = 254;
 
-#[derive(Clone)]
-pub struct CaptchaProvider(pub(crate) Arc<Plugin>);
+struct Provider(Arc<Plugin>);
 
 fn entry(name: &str) -> Entry<'_> {
     Entry { name, page: None, read_only: true }
 }
 
-impl PersonaProvider {
-    pub fn name(&self) -> &str {
+impl Providers for Plugins {
+    fn inbox_providers(&self) -> Vec<Arc<dyn InboxProvider>> {
+        let plugins = self.serving().into_iter().filter(|plugin| plugin.release.offer.personas);
+        plugins.map(|plugin| Arc::new(Provider(plugin)) as _).collect()
+    }
+
+    fn captcha_solvers(&self) -> Vec<Arc<dyn CaptchaSolver>> {
+        let plugins = self.serving().into_iter().filter(|plugin| plugin.release.offer.captchas);
+        plugins.map(|plugin| Arc::new(Provider(plugin)) as _).collect()
+    }
+}
+
+#[async_trait]
+impl InboxProvider for Provider {
+    fn name(&self) -> &str {
         self.0.name()
     }
 
-    pub async fn create(&self, channel: Channel, label: String) -> Result<Inbox> {
-        Call::run(&self.0, entry("create"), async move |code, store, instance| {
-            exported(&code.personas)?.load(&mut *store, &instance)?.call_create(store, channel, &label).await
-        })
-        .await
+    async fn create(&self, channel: Channel, label: &str) -> Result<Option<Inbox>> {
+        let label = label.to_owned();
+        let creating = Call::run(&self.0, entry("create"), async move |code, store, instance| {
+            exported(&code.personas)?.load(&mut *store, &instance)?.call_create(store, channel.into(), &label).await
+        });
+        let Some(personas::Inbox { address, id, .. }) = creating.await? else { return Ok(None) };
+        // It goes into a model's instructions.
+        let is_odd = |c: char| c.is_whitespace() || c.is_control();
+        if !(1..=LONGEST_ADDRESS_BYTES).contains(&address.len()) || address.contains(is_odd) {
+            return Err(Error::new(
+                ErrorCode::PluginFailed,
+                format!("what plugin `{}` gave is no address", self.0.name()),
+            ));
+        }
+        Ok(Some(Inbox { channel, address, id }))
     }
 
-    /// The messages received at or after `since`, in milliseconds since 1970, newest first.
-    pub async fn read(&self, inbox: Inbox, since: u64, limit: u32) -> Result<Vec<Message>> {
-        Call::run(&self.0, entry("read"), async move |code, store, instance| {
+    async fn read(&self, inbox: &Inbox, since: Timestamp, limit: u32) -> Result<Vec<Message>> {
+        let (inbox, since) = (inbox.into(), since.as_millisecond().try_into().unwrap_or(0));
+        let reading = Call::run(&self.0, entry("read"), async move |code, store, instance| {
             exported(&code.personas)?.load(&mut *store, &instance)?.call_read(store, &inbox, since, limit).await
-        })
-        .await
+        });
+        Ok(reading.await?.into_iter().map(Message::from).collect())
     }
 
-    pub async fn release(&self, inbox: Inbox) -> Result<()> {
+    async fn release(&self, inbox: &Inbox) -> Result<()> {
+        let inbox = inbox.into();
         Call::run(&self.0, entry("release"), async move |code, store, instance| {
             exported(&code.personas)?.load(&mut *store, &instance)?.call_release(store, &inbox).await
         })
@@ -48,16 +73,60 @@ impl PersonaProvider {
     }
 }
 
-impl CaptchaProvider {
-    pub fn name(&self) -> &str {
+#[async_trait]
+impl CaptchaSolver for Provider {
+    fn name(&self) -> &str {
         self.0.name()
     }
 
-    /// A widget's token, or a picture's text.
-    pub async fn solve(&self, challenge: Challenge) -> Result<String> {
+    async fn solve(&self, challenge: Challenge) -> Result<String> {
+        let challenge = challenge.into();
         Call::run(&self.0, entry("solve"), async move |code, store, instance| {
             exported(&code.captchas)?.load(&mut *store, &instance)?.call_solve(store, &challenge).await
         })
         .await
+    }
+}
+
+impl From<Channel> for personas::Channel {
+    fn from(channel: Channel) -> Self {
+        if channel == Channel::Email { Self::Email } else { Self::Sms }
+    }
+}
+
+impl From<&Inbox> for personas::Inbox {
+    fn from(inbox: &Inbox) -> Self {
+        Self { channel: inbox.channel.into(), address: inbox.address.clone(), id: inbox.id.clone() }
+    }
+}
+
+impl From<personas::Message> for Message {
+    fn from(message: personas::Message) -> Self {
+        let received_at = message.received_at.try_into().ok().and_then(|at| Timestamp::from_millisecond(at).ok());
+        Self {
+            id: one_line(&message.id, 500),
+            sender: one_line(&message.sender, 500),
+            subject: message.subject.map(|subject| one_line(&subject, 500)),
+            text: printable(&message.text),
+            html: message.html,
+            received_at: received_at.unwrap_or_default(),
+        }
+    }
+}
+
+impl From<Challenge> for captchas::Challenge {
+    fn from(challenge: Challenge) -> Self {
+        let widget = |Widget { page_url, site_key, invisible, enterprise }| captchas::Widget {
+            page_url,
+            site_key,
+            invisible,
+            enterprise,
+        };
+        match challenge {
+            Challenge::Recaptcha(own) => Self::Recaptcha(widget(own)),
+            Challenge::Hcaptcha(own) => Self::Hcaptcha(widget(own)),
+            Challenge::Turnstile(own) => Self::Turnstile(widget(own)),
+            Challenge::Image(picture) => Self::Image(picture),
+        }
     }
 }

@@ -51,7 +51,8 @@ pub(crate) struct Services {
 
 impl PluginOptions {
     pub fn new(home: &Home, store: &Store) -> Self {
-        Self { home: home.clone(), store: store.clone(), model: None, secrets: Arc::new(MachineSecrets) }
+        let secrets = Arc::new(crate::VaultSecrets(civetta_identity::Identity::new(home, store)));
+        Self { home: home.clone(), store: store.clone(), model: None, secrets }
     }
 }
 

@@ -4,15 +4,14 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use civetta_core::{Error, ErrorCode, Home, Result};
-
-/// File systems allow 255 bytes, and a number may have to be added.
-const LONGEST_NAME_BYTES: usize = 200;
+use civetta_identity::{FileSource, Identity};
 
 #[derive(Clone)]
 pub(crate) struct Files {
     home: Home,
+    stored: civetta_identity::Files,
     folder: PathBuf,
 }
 
@@ -24,12 +23,9 @@ pub fn working_folder() -> Option<PathBuf> {
 }
 
 impl Files {
-    pub fn new(home: &Home, session: &str) -> Self {
-        Self { home: home.clone(), folder: home.path().join("files").join(session) }
-    }
-
-    pub fn home(&self) -> &Home {
-        &self.home
+    pub fn new(identity: &Identity, session: &str) -> Self {
+        let stored = identity.files(session);
+        Self { home: identity.home().clone(), folder: stored.folder().expect("an ID is a plain name"), stored }
     }
 
     pub fn folder(&self) -> &Path {
@@ -37,18 +33,9 @@ impl Files {
     }
 
     /// Writes a new file, under the name wanted as far as that is safe and free. Returns its path and size.
-    pub async fn keep(&self, wanted: &str, mut content: impl Read + Send + 'static) -> Result<(PathBuf, u64)> {
-        let (files, name) = (self.clone(), safe_name(wanted));
-        blocking(move || {
-            let folder = files.home.folder(files.folder.strip_prefix(files.home.path()).unwrap_or(&files.folder))?;
-            let mut write = || {
-                let (name, mut file) = create_numbered(&Dir::open_ambient_dir(&folder, ambient_authority())?, &name)?;
-                let size = io::copy(&mut content, &mut file)?;
-                file.sync_all().map(|()| (folder.join(name), size))
-            };
-            write().map_err(|cause| Error::io(format!("save {name}"), cause))
-        })
-        .await
+    pub async fn keep(&self, wanted: &str, content: impl Read + Send + 'static) -> Result<(PathBuf, u64)> {
+        let file = self.stored.add(wanted, FileSource::SessionDownload, content).await?;
+        Ok((self.stored.path(&file)?, file.size))
     }
 
     /// Copies a file that may be uploaded into `staging`, so that what was checked is what the browser reads.
@@ -113,42 +100,4 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + '
 
 fn is_hidden(component: Component<'_>) -> bool {
     matches!(component, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."))
-}
-
-fn create_numbered(dir: &Dir, name: &str) -> io::Result<(String, cap_std::fs::File)> {
-    let (stem, extension) = name.find('.').map_or((name, ""), |at| name.split_at(at));
-    let mut candidate = name.to_owned();
-    for number in 2.. {
-        match dir.open_with(&candidate, OpenOptions::new().write(true).create_new(true)) {
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => candidate = format!("{stem}-{number}{extension}"),
-            opened => return opened.map(|file| (candidate, file)),
-        }
-    }
-    Err(ErrorKind::AlreadyExists.into())
-}
-
-/// One plain, visible file name, made from whatever a site or a model sent.
-fn safe_name(wanted: &str) -> String {
-    let last = wanted.rsplit(['/', '\\']).next().unwrap_or_default();
-    let name = last.replace(|character: char| character.is_control() || "<>:\"|?*".contains(character), "_");
-    // The end is kept, since it has the extension.
-    let name =
-        name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..].trim_matches(['.', ' ', '-']);
-    if name.is_empty() { "download" } else { name }.to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_name_from_a_site_stays_in_the_folder_and_overwrites_nothing() {
-        let home = tempfile::tempdir().unwrap();
-        let files = Files::new(&Home::new(home.path()), "one");
-        for (wanted, kept) in
-            [("../../a.tar.gz", "a.tar.gz"), ("a.tar.gz", "a-2.tar.gz"), ("..", "download"), (".env", "env")]
-        {
-            assert_eq!(files.keep(wanted, &b"x"[..]).await.unwrap(), (files.folder().join(kept), 1));
-        }
-    }
 }

@@ -67,6 +67,7 @@ impl Page {
         self.regain_control().await;
 
         let mut events = std::mem::take(&mut *inner.call.events.lock());
+        events.extend(self.session.0.warning.lock().take());
         events.dedup();
         if events.len() > MOST_EVENTS {
             let left_out = events.split_off(MOST_EVENTS).len();
@@ -89,8 +90,9 @@ impl Page {
             }
             Err(error) => events.iter().for_each(|event| error.message.extend(["\n", event])),
         }
+        let result = self.session.scrubbed(result);
         self.record(Step {
-            action: request::conceal(action, *inner.call.into_password.lock()),
+            action: self.session.scrubbed(request::conceal(action, *inner.call.into_password.lock())),
             result: result.as_ref().map(without_large_data).map_err(Error::clone),
             url: url.into(),
             started_at,

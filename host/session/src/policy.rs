@@ -33,6 +33,11 @@ impl Policy {
         policy
     }
 
+    /// Whether it is that of a page that was lent to a model or a plugin.
+    pub fn is_lent(&self, options: &SessionOptions) -> bool {
+        self.guards.len() > options.guard.iter().count()
+    }
+
     /// `None` if no load could be refused: the browser itself keeps pages from opening local addresses.
     pub fn load_filter(&self) -> Option<Arc<dyn LoadFilter>> {
         let restricts = !self.guards.is_empty() || !self.allowed_sites.is_empty();

@@ -4,16 +4,20 @@ use civetta_browser::{Browser, BrowserOptions};
 use civetta_core::Result;
 use tokio::sync::Mutex;
 
+use crate::memory::WriteBack;
+
 /// One browser for many sessions. It starts when it is first needed, and again if it has died. Clones share it.
 #[derive(Clone)]
 pub struct SharedBrowser {
     options: Arc<BrowserOptions>,
     running: Arc<Mutex<Option<Browser>>>,
+    /// For the sessions that have not saved their cookies yet, or whose failure to do so nobody has heard of.
+    unsaved: Arc<parking_lot::Mutex<Vec<Arc<WriteBack>>>>,
 }
 
 impl SharedBrowser {
     pub fn new(options: BrowserOptions) -> Self {
-        Self { options: Arc::new(options), running: Arc::default() }
+        Self { options: Arc::new(options), running: Arc::default(), unsaved: Arc::default() }
     }
 
     pub fn options(&self) -> &BrowserOptions {
@@ -28,8 +32,29 @@ impl SharedBrowser {
         }
     }
 
+    /// Ends the sessions that have a profile or a cookie file to write back to, dropped or not.
+    pub async fn save_sessions(&self) -> Result<()> {
+        let unsaved = self.unsaved.lock().clone();
+        futures::future::join_all(unsaved.iter().map(|session| self.write_back(session))).await.into_iter().collect()
+    }
+
+    pub(crate) fn expect_write_back(&self, session: &Arc<WriteBack>) {
+        let mut unsaved = self.unsaved.lock();
+        unsaved.retain(|other| !other.has_succeeded());
+        unsaved.push(session.clone());
+    }
+
+    pub(crate) async fn write_back(&self, session: &Arc<WriteBack>) -> Result<()> {
+        let result = session.finish().await;
+        self.unsaved.lock().retain(|other| !Arc::ptr_eq(other, session));
+        result
+    }
+
     /// Ends it, and with it the sessions in it.
     pub async fn close(&self) {
+        if let Err(error) = self.save_sessions().await {
+            tracing::error!(%error);
+        }
         if let Some(browser) = self.running.lock().await.take() {
             browser.close().await;
         }

@@ -97,7 +97,19 @@ impl Page {
         let input_type = attributes.get("type").filter(|_| tag == "input").map(String::as_str);
         let id = self.session.0.ids.lock().of(element.key(), Id::letter_for(&role, input_type)).to_string();
         let origin = origin_of(element.document().origin());
-        ElementInfo { id, tag, role, name, text, value, attributes, visible, disabled, checked, origin }
+        self.session.scrubbed(ElementInfo {
+            id,
+            tag,
+            role,
+            name,
+            text,
+            value,
+            attributes,
+            visible,
+            disabled,
+            checked,
+            origin,
+        })
     }
 }
 

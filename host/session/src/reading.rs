@@ -76,20 +76,26 @@ impl Page {
         self.read(|tab| async move {
             let document = tab.document()?;
             self.policy.permit(Access::Read, document.origin()).await?;
-            document.markup().await
+            self.session.scrubbed(document.markup().await)
         })
         .await
     }
 
-    /// The names and values of the cookies that the browser would send to `url`. No guard is asked.
+    /// The names and values of the cookies that the browser would send to `url`, but for those that hold a secret.
+    /// No guard is asked.
     pub async fn cookies_for(&self, url: &url::Url) -> Result<Vec<(String, String)>> {
-        self.session.context().await?.tab().await?.cookies_for(url).await
+        let mut cookies = self.session.context().await?.tab().await?.cookies_for(url).await?;
+        if let Some(scrubber) = self.session.scrubber().map(|scrubber| scrubber.vital()) {
+            cookies.retain(|(name, value)| scrubber.find(name).is_empty() && scrubber.find(value).is_empty());
+        }
+        Ok(cookies)
     }
 
     /// Captures the page, and brings the session's IDs up to date with it.
     pub(crate) async fn view(&self) -> Result<View> {
         let captured =
             self.read(|tab| async move { tab.capture(&CaptureRequest::default(), None, &self.policy).await }).await?;
+        let captured = self.session.scrubbed(captured);
         let context = self.session.context().await?;
         let is_another_document = self.last_view().is_none_or(|last| last.document != captured.top().serial);
         let mut ids = self.session.0.ids.lock();
@@ -111,7 +117,7 @@ impl Page {
                 Ok(Err(error)) if error.code == ErrorCode::PageGone => {}
                 // What was permitted must be what was read.
                 Ok(_) if tab.document().is_ok_and(|now| now.serial() != document.serial()) => {}
-                Ok(result) => return result,
+                Ok(result) => return result.map_err(|error| self.session.scrubbed(error)),
                 Err(_) => return Err(unresponsive(&tab, READ_PATIENCE).await),
             }
         }
@@ -131,14 +137,21 @@ impl Page {
                 _ => happening.to_string(),
             });
         }
-        events
+        self.session.scrubbed(events)
     }
 
     async fn keep_download(&self, download: &civetta_browser::Download) -> Result<String> {
         let kept = async {
             self.policy.permit(Access::Download, &download.origin).await?;
             let file = std::fs::File::open(&download.path).map_err(|cause| Error::io("read the download", cause))?;
-            self.session.0.files.keep(&download.suggested_name, file).await
+            let name = self.session.scrubbed(download.suggested_name.clone());
+            match self.session.scrubbed_file(&download.path).await? {
+                Some(clean) => {
+                    self.report("the download held a secret, which was taken out");
+                    self.session.0.files.keep(&name, std::io::Cursor::new(clean)).await
+                }
+                None => self.session.0.files.keep(&name, file).await,
+            }
         };
         let kept = kept.await;
         let _ = tokio::fs::remove_file(&download.path).await;
@@ -155,8 +168,12 @@ impl Page {
             self.take_in(context.take_happenings()).await.iter().for_each(|event| text.extend(["\nnote: ", event]));
             self.write_tabs(&context, &mut text).await?;
         }
+        if let Some(kind) = view.captcha {
+            let _ = write!(text, "\ncaptcha: {kind}, unanswered; if it is in the way, use captcha_solve");
+        }
         text.push_str(&std::mem::take(&mut shown.text));
-        let observation = Observation { url: view.url.clone(), title: view.title.clone(), text, is_diff };
+        let observation =
+            self.session.scrubbed(Observation { url: view.url.clone(), title: view.title.clone(), text, is_diff });
         if self.depth == 0 {
             *self.session.0.last_seen.lock() = Some(LastSeen { view: Arc::new(view), lines: shown.lines });
         }

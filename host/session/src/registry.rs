@@ -16,6 +16,8 @@ pub struct Registry {
     groups: Arc<RwLock<BTreeMap<String, Vec<Arc<Action>>>>>,
     scrapers: Arc<RwLock<BTreeMap<String, Vec<NamedScraper>>>>,
     changes: watch::Sender<()>,
+    /// In a session's own registry, the actions that it lacks a vault or a persona for. They are not listed.
+    unlisted: Arc<RwLock<Vec<&'static str>>>,
 }
 
 /// A built-in action or a plugin's tool.
@@ -82,7 +84,24 @@ impl Registry {
 
     /// The built-in actions, then each provider's, in a stable order.
     pub fn actions(&self) -> Vec<Arc<Action>> {
-        self.groups.read().values().flatten().cloned().collect()
+        let unlisted = self.unlisted.read();
+        self.groups.read().values().flatten().filter(|action| !unlisted.contains(&&*action.name)).cloned().collect()
+    }
+
+    pub(crate) fn for_session(self, has_vault: bool, has_persona: bool) -> Self {
+        let registry = Self { unlisted: Arc::default(), ..self };
+        registry.offer_for(has_vault, has_persona);
+        registry
+    }
+
+    pub(crate) fn offer_for(&self, has_vault: bool, has_persona: bool) {
+        let needs = [
+            ("totp_save", has_vault),
+            ("email_read", has_persona),
+            ("sms_read", has_persona),
+            ("login_create", has_persona),
+        ];
+        *self.unlisted.write() = needs.into_iter().filter(|(_, is_met)| !is_met).map(|(name, _)| name).collect();
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Action>> {

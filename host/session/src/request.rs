@@ -60,15 +60,16 @@ fn selectors_in(choices: &Map<String, Value>) -> std::vec::IntoIter<String> {
 pub(crate) fn conceal(mut action: Value, into_password: Option<bool>) -> Value {
     let sounds_secret = || action["selector"].to_string().to_lowercase().contains("pass");
     let is_secret = into_password.unwrap_or_else(sounds_secret);
+    let is_placeholder = |value: &Value| value.as_str().and_then(civetta_identity::Placeholder::parse).is_some();
     let is_form = action["type"] == "form_fill";
     match action.get_mut("value") {
         Some(Value::Object(fields)) if is_form => {
             fields
                 .iter_mut()
-                .filter(|(key, _)| SECRET_FORM_KEYS.contains(&key.as_str()))
+                .filter(|(key, value)| SECRET_FORM_KEYS.contains(&key.as_str()) && !is_placeholder(value))
                 .for_each(|(_, value)| *value = DOTS.into());
         }
-        Some(value) if is_secret => *value = DOTS.into(),
+        Some(value) if is_secret && !is_placeholder(value) => *value = DOTS.into(),
         _ => {}
     }
     action

@@ -60,11 +60,11 @@ impl Page {
         for NamedScraper { scraper, .. } in self.scrapers_for(options)? {
             let scraped = scraper.scrape(self.nested(Call::default()), options).await;
             self.regain_control().await;
-            if let Some(scrape) = scraped? {
+            if let Some(scrape) = self.session.scrubbed(scraped)? {
                 return Ok(scrape);
             }
         }
-        self.scrape_rendered(options).await
+        self.session.scrubbed(self.scrape_rendered(options).await)
     }
 
     fn scrapers_for(&self, options: &ScrapeOptions) -> Result<Vec<NamedScraper>> {
@@ -99,7 +99,7 @@ impl Page {
             }
             tab.capture(request, Some(&roots), &self.policy).await
         });
-        let captured = captured.await?;
+        let captured = self.session.scrubbed(captured.await?);
         let style = MarkdownOptions {
             only_main_content: options.only_main_content && selector.is_none(),
             links: options.scrape_links,

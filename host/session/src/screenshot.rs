@@ -8,6 +8,7 @@ use futures::future::join_all;
 use tokio::time::Instant;
 
 use crate::actions::Locator;
+use crate::secrecy::patches;
 use crate::{Access, Page, Picture, ScreenshotOptions};
 
 const ELEMENT_PATIENCE: Duration = Duration::from_secs(5);
@@ -25,7 +26,10 @@ impl Page {
             self.may_picture(&tab).await?;
             // A frame that has gone meanwhile needs no marks.
             join_all(marks.iter().map(|(document, marks)| document.draw_marks(marks))).await;
-            let bytes = tab.screenshot(area, options.png).await;
+            let bytes = match self.session.scrubber() {
+                Some(scrubber) => tab.screenshot_without(area, options.png, || patches(&tab, &scrubber)).await,
+                None => tab.screenshot(area, options.png).await,
+            };
             join_all(marks.iter().map(|(document, _)| document.erase_marks())).await;
             bytes
         });

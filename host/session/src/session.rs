@@ -1,14 +1,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use civetta_browser::{Context, ContextOptions, Relay, TabSummary};
-use civetta_core::{Error, ErrorCode, Home, Result, SitePattern};
+use civetta_browser::{Context, ContextOptions, Emulation, Proxy, Relay, TabSummary};
+use civetta_core::{Error, ErrorCode, Result, SitePattern};
+use civetta_identity::Identity;
 use civetta_perception::Ids;
 use parking_lot::Mutex;
 
 use crate::files::Files;
+use crate::identity::Belongings;
+use crate::memory::{Recalled, WriteBack};
 use crate::reading::LastSeen;
-use crate::{Guard, Page, Registry, SharedBrowser, Step, Witness};
+use crate::secrecy::Exposure;
+use crate::{Guard, Page, Proxies, Registry, SharedBrowser, Step, Witness};
 
 #[derive(Clone)]
 pub struct SessionOptions {
@@ -24,6 +28,24 @@ pub struct SessionOptions {
     pub upload_folder: Option<PathBuf>,
     /// Asked about everything, whoever the caller is.
     pub guard: Option<Arc<dyn Guard>>,
+    /// Whose vault, persona, profile and files these are. By default the machine's own user's.
+    pub owner: Option<String>,
+    /// The vault for placeholders, by ID or name.
+    pub vault: Option<String>,
+    /// By ID or name. Its vault becomes the session's.
+    pub persona: Option<String>,
+    /// The profile to start from, by ID or name.
+    pub profile: Option<String>,
+    /// Write what changed back to the profile at the end.
+    pub persist_profile: bool,
+    /// Loaded at the start, and merged into at the end.
+    pub cookie_file: Option<PathBuf>,
+    pub proxies: Proxies,
+    pub emulation: Emulation,
+    /// Let `captcha_solve` use a provider, if one is installed.
+    pub solve_captchas: bool,
+    /// Its caller is a model, whose script is kept apart from secrets.
+    pub for_model: bool,
 }
 
 /// One browser context, with its own tabs, cookies and files. Clones share it, and the last one ends it.
@@ -39,6 +61,13 @@ pub(crate) struct Shared {
     pub last_seen: Mutex<Option<LastSeen>>,
     pub history: Mutex<Vec<Step>>,
     pub witness: OnceLock<Arc<dyn Witness>>,
+    pub identity: Identity,
+    pub proxy: OnceLock<Option<Proxy>>,
+    pub belongings: Arc<Mutex<Option<Arc<Belongings>>>>,
+    pub exposure: Mutex<Exposure>,
+    /// What went wrong at the start, for the first action to report.
+    pub warning: Mutex<Option<String>>,
+    write_back: OnceLock<Arc<WriteBack>>,
     browser: SharedBrowser,
     life: Mutex<Life>,
     starting: tokio::sync::Mutex<()>,
@@ -60,16 +89,44 @@ impl Default for SessionOptions {
             allow_script: true,
             upload_folder: None,
             guard: None,
+            owner: None,
+            vault: None,
+            persona: None,
+            profile: None,
+            persist_profile: false,
+            cookie_file: None,
+            proxies: Proxies::default(),
+            emulation: Emulation::default(),
+            solve_captchas: true,
+            for_model: false,
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let (Some(write_back), Ok(runtime)) = (self.write_back.take(), tokio::runtime::Handle::try_current()) {
+            // A failure is kept for whoever closes the browser.
+            runtime.spawn(async move { write_back.finish().await });
         }
     }
 }
 
 impl Session {
     /// Costs nothing until the page is first used.
-    pub fn new(home: &Home, browser: SharedBrowser, registry: Registry, options: SessionOptions) -> Self {
+    pub fn new(identity: &Identity, browser: SharedBrowser, registry: Registry, options: SessionOptions) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
+        let identity = options.owner.as_ref().map_or_else(|| identity.clone(), |owner| identity.of(owner));
+        let registry =
+            registry.for_session(options.vault.is_some() || options.persona.is_some(), options.persona.is_some());
         Self(Arc::new(Shared {
-            files: Files::new(home, &id),
+            files: Files::new(&identity, &id),
+            identity,
+            proxy: OnceLock::new(),
+            belongings: Arc::default(),
+            exposure: Mutex::default(),
+            warning: Mutex::default(),
+            write_back: OnceLock::new(),
             id,
             options,
             registry,
@@ -87,7 +144,7 @@ impl Session {
     /// A new session with the same options, for when this one has died.
     #[must_use]
     pub fn successor(&self) -> Self {
-        Self::new(self.0.files.home(), self.0.browser.clone(), self.registry().clone(), self.options().clone())
+        Self::new(self.identity(), self.0.browser.clone(), self.registry().clone(), self.options().clone())
     }
 
     pub fn id(&self) -> &str {
@@ -123,7 +180,8 @@ impl Session {
 
     /// The open tabs, without waiting for the page. No guard is asked.
     pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
-        Ok(self.context().await?.summarise_tabs().await)
+        let tabs = self.context().await?.summarise_tabs().await;
+        Ok(self.scrubbed(tabs))
     }
 
     pub fn registry(&self) -> &Registry {
@@ -138,7 +196,7 @@ impl Session {
     /// The current tab's address, without waiting for the page.
     pub fn url(&self) -> url::Url {
         let showing = self.running_context().ok().flatten().and_then(|context| context.showing());
-        showing.map_or_else(|| "about:blank".parse().expect("it is a URL"), |(url, _)| url)
+        showing.map_or_else(|| "about:blank".parse().expect("it is a URL"), |(url, _)| self.scrubbed(url))
     }
 
     /// How many steps the session has taken.
@@ -148,7 +206,9 @@ impl Session {
 
     /// The steps from `offset` on.
     pub fn history(&self, offset: usize) -> Vec<Step> {
-        self.0.history.lock().get(offset..).unwrap_or_default().to_vec()
+        let steps = self.0.history.lock().get(offset..).unwrap_or_default().to_vec();
+        // A step may hold what became a secret only later.
+        self.scrubbed(steps)
     }
 
     /// False once it is closed or its browser has died.
@@ -156,11 +216,23 @@ impl Session {
         self.running_context().is_ok()
     }
 
-    /// Throws away its tabs and cookies. Its files and history stay.
-    pub async fn close(&self) {
+    /// Writes back to its profile and cookie file, if it has such, then throws away its tabs and cookies. Its files and
+    /// history stay. If this fails, it is closed all the same.
+    pub async fn finish(&self) -> Result<()> {
         let _not_starting = self.0.starting.lock().await;
-        if let Life::Running(context) = std::mem::replace(&mut *self.0.life.lock(), Life::Closed) {
-            context.dispose();
+        let life = std::mem::replace(&mut *self.0.life.lock(), Life::Closed);
+        match (life, self.0.write_back.get()) {
+            (_, Some(write_back)) => return self.0.browser.write_back(write_back).await,
+            (Life::Running(context), None) => context.dispose(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Like [`Session::finish`], for a caller with nobody to tell of a failure.
+    pub async fn close(&self) {
+        if let Err(error) = self.finish().await {
+            tracing::error!(%error, session = self.id());
         }
     }
 
@@ -170,10 +242,17 @@ impl Session {
         if let Some(context) = self.running_context()? {
             return Ok(context);
         }
-        let SessionOptions { viewport, allowed_sites, .. } = self.options().clone();
-        let context =
-            Arc::new(self.0.browser.get().await?.new_context(ContextOptions { viewport, allowed_sites }).await?);
+        let SessionOptions { viewport, allowed_sites, emulation, .. } = self.options().clone();
+        let options = ContextOptions { viewport, allowed_sites, emulation, proxy: self.proxy().cloned() };
+        self.belongings().await?;
+        let recalled = Recalled::load(self.identity(), self.options()).await?;
+        let context = Arc::new(self.0.browser.get().await?.new_context(options).await?);
         context.tab().await?;
+        let (write_back, warning) = recalled.put_into(&context, &self.0.belongings).await?;
+        *self.0.warning.lock() = warning;
+        if let Some(write_back) = write_back {
+            self.0.browser.expect_write_back(self.0.write_back.get_or_init(|| write_back));
+        }
         *self.0.life.lock() = Life::Running(context.clone());
         Ok(context)
     }

@@ -18,13 +18,3 @@ CREATE TABLE identity_key (
     fingerprint TEXT NOT NULL,
     place TEXT NOT NULL
 );
-
--- `record` is JSON.
-CREATE TABLE session_files (
-    owner TEXT NOT NULL,
-    session TEXT NOT NULL,
-    id TEXT NOT NULL,
-    created_at BIGINT NOT NULL,
-    record TEXT NOT NULL,
-    PRIMARY KEY (owner, session, id)
-);

@@ -11,8 +11,8 @@ use crate::bindings::civetta::plugin::types;
 use crate::exports::enter;
 
 pub trait PersonaProvider {
-    /// `label` is a word that the address may be made from.
-    fn create(channel: Channel, label: &str) -> Result<Inbox>;
+    /// `label` is a word that the address may be made from. Gives `None` for a channel that it does not serve.
+    fn create(channel: Channel, label: &str) -> Result<Option<Inbox>>;
     /// The messages received at or after `since`, in milliseconds since 1970, newest first.
     fn read(inbox: &Inbox, since: u64, limit: u32) -> Result<Vec<Message>>;
     fn release(inbox: &Inbox) -> Result<()>;
@@ -40,7 +40,7 @@ macro_rules! provide_captchas {
 }
 
 impl<T: PersonaProvider> personas::Guest for T {
-    fn create(channel: Channel, label: String) -> Result<Inbox, types::Error> {
+    fn create(channel: Channel, label: String) -> Result<Option<Inbox>, types::Error> {
         enter(|| T::create(channel, &label))
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use civetta::{
     Action, Effect, Error, ErrorCode, Failure, FailureClass, Fallback, FallbackHooks, Handler, Outcome, Page, Result,
+    identity,
 };
 use civetta_test_support::Site;
 
@@ -106,17 +107,42 @@ async fn what_may_have_taken_effect_is_not_repeated() {
     assert!(server.asked()[0].text().contains("may have taken effect"));
 }
 
+struct Solver;
+
+impl identity::Providers for Solver {
+    fn inbox_providers(&self) -> Vec<Arc<dyn identity::InboxProvider>> {
+        Vec::new()
+    }
+
+    fn captcha_solvers(&self) -> Vec<Arc<dyn identity::CaptchaSolver>> {
+        vec![Arc::new(Self)]
+    }
+}
+
+#[async_trait]
+impl identity::CaptchaSolver for Solver {
+    fn name(&self) -> &str {
+        "solver"
+    }
+
+    async fn solve(&self, _: identity::Challenge) -> civetta::Result<String> {
+        Ok("token".to_owned())
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_captcha_goes_to_its_provider_or_else_to_a_person() {
-    let page = r#"<div class="cf-turnstile" onclick="this.outerHTML = '<button>Send</button>'">Are you human?</div>"#;
-    let (rig, site) = (Rig::new().await, Site::new(&[("/", page)]));
+    let page = r#"<div class="cf-turnstile" data-sitekey="k" data-callback="pass">Are you human?</div>
+        <script>function pass() { document.body.innerHTML = "<button>Send</button>" }</script>"#;
+    let (mut rig, site) = (Rig::new().await, Site::new(&[("/", page)]));
     let steps = [goto(&site.url("/")), press("button")];
     let server = ScriptedModel::playing([doing([json!({"type": "help", "reason": "Please solve the captcha"})])]);
     let report = block(&rig, &server).0.run(steps.clone()).await;
     assert_eq!((report.success, report.failure.unwrap().class), (false, FailureClass::Captcha));
     assert_eq!(report.agent.unwrap().answer, "Please solve the captcha");
 
-    provide(&rig, "captcha_solve", Wrapping(json!({"type": "click", "selector": ".cf-turnstile"}), None));
+    let identity = rig.host.identity().clone().with_providers(Arc::new(Solver));
+    rig.session = Session::new(&identity, rig.host.browser().clone(), rig.host.registry().clone(), Default::default());
     let (block, log) = block(&rig, &server);
     assert!(block.run(steps).await.success);
     assert_eq!(*log.0.lock().unwrap(), ["ok after 1", "Captcha", "retry", "ok after 2"]);

@@ -1,6 +1,6 @@
 //! Changes reach hosts that are already running.
 
-use civetta::plugins::providers::{Challenge, Channel, Widget};
+use civetta::identity::{Challenge, Channel, Providers, Widget};
 use civetta_test_support::{Reply, ScriptedModel, Site};
 
 use super::*;
@@ -89,11 +89,12 @@ fn a_broken_update_leaves_the_last_good_one_serving() {
 async fn one_component_is_tools_and_providers_and_a_provider_has_no_page() {
     let workspace = installed("[rights]\nread = ['*']");
     let host = in_process(&workspace).await;
-    let (personas, captchas) = (host.plugins().persona_providers(), host.plugins().captcha_providers());
-    let inbox = personas[0].create(Channel::Email, "ada".into()).await.unwrap();
+    let (personas, captchas) = (host.plugins().inbox_providers(), host.plugins().captcha_solvers());
+    let inbox = personas[0].create(Channel::Email, "ada").await.unwrap().unwrap();
     assert_eq!(inbox.address, "ada@mail.test");
     assert_eq!(captchas[0].solve(Challenge::Image(b"owl".to_vec())).await.unwrap(), "owl");
-    let widget = Widget { page_url: "https://shop.example".into(), site_key: "k".into() };
+    let widget =
+        Widget { page_url: "https://shop.example".into(), site_key: "k".into(), invisible: false, enterprise: false };
     assert_has(&captchas[0].solve(Challenge::Turnstile(widget)).await.unwrap_err().message, &["was lent no page"]);
     assert!(host.registry().get("probe__ping").is_ok());
 }

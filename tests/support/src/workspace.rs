@@ -10,6 +10,7 @@ use crate::Mcp;
 pub struct Workspace {
     binary: PathBuf,
     root: TempDir,
+    variables: Vec<(&'static str, PathBuf)>,
 }
 
 /// How a command ended.
@@ -22,9 +23,16 @@ pub struct Run {
 
 impl Workspace {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        let workspace = Self { binary: binary.into(), root: TempDir::new().unwrap() };
+        let workspace = Self { binary: binary.into(), root: TempDir::new().unwrap(), variables: Vec::new() };
         std::fs::create_dir(workspace.folder()).unwrap();
         workspace
+    }
+
+    /// Sets a variable for every run.
+    #[must_use]
+    pub fn with_env(mut self, name: &'static str, value: impl Into<PathBuf>) -> Self {
+        self.variables.push((name, value.into()));
+        self
     }
 
     /// A browser that resolves no name outside loopback.
@@ -61,6 +69,7 @@ impl Workspace {
         if let Some(real) = std::env::var_os("CIVETTA_CHROME") {
             command.env("LOOPBACK_BROWSER", real);
         }
+        command.env_remove("CIVETTA_VAULT_KEY").env("CIVETTA_KEY_STORE", "file").envs(self.variables.clone());
         command.args(arguments).current_dir(self.folder()).stdin(Stdio::null());
         command.env("CIVETTA_HOME", self.home()).env("CIVETTA_CHROME", Self::browser());
         command

@@ -181,6 +181,12 @@ impl Run<'_> {
         self.sight.lost |= may_change_page && action.plugin.is_some();
         let outcome = match result {
             Ok(outcome) => outcome,
+            Err(error) if error.code == ErrorCode::NeedsPerson && action.plugin.is_none() => {
+                let Done { told, next, .. } = self
+                    .ask_for_help(&Call { name: "help".to_owned(), arguments: json!({"reason": error.message}) })
+                    .await?;
+                return Ok(Done { record: ActionRecord { action: recorded, result: Err(error) }, told, next });
+            }
             Err(error) => {
                 self.sight.outdated = true;
                 return Ok(Done::failed(recorded, error));

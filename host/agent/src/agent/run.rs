@@ -126,12 +126,12 @@ impl<'a> Run<'a> {
         let url = self.arrive().await?;
         let first_url = self.agent.first_url.get_or_insert(url).clone();
         let mut registry_changes = self.agent.session.registry().subscribe();
-        let (mut toolbox, mut briefing) = self.equipment(&first_url);
+        let (mut toolbox, mut briefing) = self.equipment(&first_url).await?;
         self.open(&toolbox).await?;
         loop {
             if registry_changes.has_changed().unwrap_or(false) {
                 registry_changes.mark_unchanged();
-                (toolbox, briefing) = self.equipment(&first_url);
+                (toolbox, briefing) = self.equipment(&first_url).await?;
             }
             if let Some(end) = self.limit_reached() {
                 return Ok(end);
@@ -164,11 +164,12 @@ impl<'a> Run<'a> {
     }
 
     /// What the model may call now, and how it is told so.
-    fn equipment(&self, first_url: &Url) -> (Toolbox, Briefing) {
+    async fn equipment(&mut self, first_url: &Url) -> Result<(Toolbox, Briefing)> {
         let toolbox = Toolbox::of_actions(self.agent.session.registry(), &self.agent.options, first_url)
             .for_task(self.task.response_format.as_ref());
-        let briefing = self.agent.options.agent_type.briefing(&toolbox, &self.agent.options);
-        (toolbox, briefing)
+        let mut briefing = self.agent.options.agent_type.briefing(&toolbox, &self.agent.options);
+        self.agent.session.briefing().await?.iter().for_each(|identity| briefing.system.extend(["\n", identity]));
+        Ok((toolbox, briefing))
     }
 
     async fn open(&mut self, toolbox: &Toolbox) -> Result<()> {

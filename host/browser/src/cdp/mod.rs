@@ -10,7 +10,7 @@ pub(crate) mod transport;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use chromiumoxide::Method;
 use civetta_core::{Error, ErrorCode, Result};
@@ -24,6 +24,13 @@ use tokio::sync::{mpsc, oneshot};
 pub(crate) type Listener = Arc<dyn Fn(&str, &RawValue) + Send + Sync>;
 
 type Answer = Result<Box<RawValue>>;
+
+static EVENTS_ARE_SECRET: AtomicBool = AtomicBool::new(false);
+
+/// From now on only the names of events are logged, since a page may put a secret in any of them.
+pub fn keep_events_out_of_logs() {
+    EVENTS_ARE_SECRET.store(true, Ordering::Relaxed);
+}
 
 pub(crate) struct Connection {
     outgoing: mpsc::UnboundedSender<String>,
@@ -106,7 +113,7 @@ impl Connection {
         let Some(id) = incoming.id else {
             let listener = route.listener.clone();
             drop(routes);
-            tracing::trace!(event = %incoming.method, session = %incoming.session_id, "{:.400}", body.get());
+            tracing::trace!(event = %incoming.method, session = %incoming.session_id, "{:.400}", if EVENTS_ARE_SECRET.load(Ordering::Relaxed) { "" } else { body.get() });
             return listener(&incoming.method, body);
         };
         tracing::trace!(id, "reply");

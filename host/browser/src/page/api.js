@@ -1,6 +1,7 @@
 // What the host can call in a document. These modules run in an isolated world, out of the page's reach.
 
 import { aim, aimThrough, pressVerdict, probe, project } from "./aim.js";
+import { fillCaptcha, findCaptchas } from "./captchas.js";
 import { countNodes, frameNames, noteListeners } from "./census.js";
 import { collect } from "./collect.js";
 import { adoptClosedRoot, elementOf, holdInput, keyOf } from "./dom.js";
@@ -17,6 +18,7 @@ import {
 } from "./fields.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
 import { finishScroll, planScroll } from "./scrolling.js";
+import { entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts } from "./secrecy.js";
 import { matchStep } from "./selectors.js";
 import { beginAction, nextChange, nextFrame, quiet, useTimerChannel } from "./settle.js";
 import { isVisible } from "./visibility.js";
@@ -30,6 +32,9 @@ export function createApi(timerChannel) {
     ...{ focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker },
     ...{ drawMarks, eraseMarks, readExtent, reveal, finishScroll, planScroll },
     ...{ beginAction, nextChange, nextFrame, quiet },
+    ...{ entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts, fillCaptcha, findCaptchas },
+    readSessionStorage: () =>
+      Object.fromEntries(Object.keys(sessionStorage).map((key) => [key, sessionStorage.getItem(key)])),
     document: () => document,
     isReady: () => true,
 

@@ -1,5 +1,6 @@
 // One walk over what is drawn. It writes the list that `Page::parse` reads, and leaves the decisions to the host.
 
+import { findCaptchas } from "./captchas.js";
 import { frameNames, pointerListeners } from "./census.js";
 import { clueTo, describeControl, OPERABLE_ROLES } from "./controls.js";
 import { elementAt, elementOf, forEachChild, keyOf, lineageOf, parentOf, tidy } from "./dom.js";
@@ -422,7 +423,13 @@ export function collect(request) {
     total_height: scrollHeight,
   };
   return JSON.stringify([
-    { url: location.href, title: tidy(document.title, 300), viewport, removed },
+    {
+      url: location.href,
+      title: tidy(document.title, 300),
+      viewport,
+      removed,
+      captchas: request.content ? [] : findCaptchas(),
+    },
     collector.entries,
   ]);
 }

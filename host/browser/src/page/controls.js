@@ -50,6 +50,11 @@ const ARIA_STATES = [
 const passwordFields = new WeakSet();
 
 /** @param {Element} element */
+export function markAsPassword(element) {
+  passwordFields.add(element);
+}
+
+/** @param {Element} element */
 export function isPassword(element) {
   if (!isTextControl(element)) return false;
   const masked = getComputedStyle(element).getPropertyValue("-webkit-text-security");
@@ -91,6 +96,7 @@ export function isChecked(element) {
  * @returns {string | undefined}
  */
 export function shownValue(element) {
+  if (passwordFields.has(element) && !isTextControl(element)) return PASSWORD_MASK;
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(optionLabel).join(", ");
   if (isTextControl(element))
     return element.value && isPassword(element) ? PASSWORD_MASK : element.value.toWellFormed();

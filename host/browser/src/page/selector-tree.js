@@ -1,5 +1,6 @@
 // The tree that selectors search: the DOM, with each shadow root's content placed before its host's children.
 
+import { isPassword } from "./controls.js";
 import { shadowOf } from "./dom.js";
 
 /** @import { ElementTest, Pattern, Scope } from "./selectors.js" */
@@ -56,7 +57,7 @@ export function unionInOrder(lists) {
 
 /** @type {ElementTest} */
 export function holdsPassword(element) {
-  return element.matches('input:is([type="password" i], [autocomplete*="password" i])');
+  return element.matches('input:is([type="password" i], [autocomplete*="password" i])') || isPassword(element);
 }
 
 /** @type {(kind: "hasText" | "text" | "ownText", pattern: Pattern) => ElementTest} */

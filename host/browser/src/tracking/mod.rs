@@ -25,6 +25,8 @@ pub use self::requests::NetworkEntry;
 use crate::cdp::{Channel, DISCONNECTED, Reply, decode};
 use crate::context::{DialogAnswer, LoadFilter};
 use crate::downloads::Transfer;
+use crate::emulation::Disguise;
+use crate::site_state::Waiting;
 use crate::{Happening, script};
 
 const MOST_TABS: usize = 50;
@@ -36,6 +38,8 @@ pub(crate) struct Tracker {
     /// Where the browser writes downloads, and reads uploads.
     pub folder: PathBuf,
     pub viewport: (u32, u32),
+    pub disguise: Disguise,
+    pub waiting: Waiting,
     state: Mutex<State>,
     changes: watch::Sender<()>,
 }
@@ -58,6 +62,9 @@ pub(crate) struct State {
     pub log: VecDeque<NetworkEntry>,
     pub filter: Option<Arc<dyn LoadFilter>>,
     pub intercepting: bool,
+    pub workers: Vec<Channel>,
+    /// The origins of all documents so far, and for each whether its storage is its own and not a partition.
+    pub visited: HashMap<url::Url, bool>,
     /// By channel, while its console is being read.
     pub console: HashMap<String, Vec<crate::ConsoleMessage>>,
 }
@@ -81,6 +88,7 @@ pub(crate) struct TargetInfo {
     #[serde(rename = "type")]
     pub kind: String,
     pub title: String,
+    pub url: String,
     #[serde(default)]
     pub browser_context_id: String,
     pub opener_id: Option<String>,
@@ -105,8 +113,23 @@ pub(crate) fn intercept_documents(channel: &Channel) -> Reply {
 }
 
 impl Tracker {
-    pub fn new(root: Channel, context_id: String, folder: PathBuf, viewport: (u32, u32)) -> Arc<Self> {
-        Arc::new(Self { root, context_id, folder, viewport, state: Mutex::default(), changes: watch::Sender::new(()) })
+    pub fn new(
+        root: Channel,
+        context_id: String,
+        folder: PathBuf,
+        viewport: (u32, u32),
+        disguise: Disguise,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            root,
+            context_id,
+            folder,
+            viewport,
+            disguise,
+            waiting: Waiting::default(),
+            state: Mutex::default(),
+            changes: watch::Sender::new(()),
+        })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -173,8 +196,9 @@ impl Tracker {
         channel.send_raw(network::EnableParams::IDENTIFIER, no_bodies);
         channel.send(dom::EnableParams::default());
         channel.send(inspector::EnableParams {});
+        self.disguise.put_on(channel);
         // Workers and worklets wait to be told to run even if the filter leaves them out, so it must not.
-        auto_attach(channel, &["iframe", "worker", "worklet"]);
+        auto_attach(channel, &["iframe", "worker", "worklet", "service_worker"]);
         if self.state().intercepting {
             intercept_documents(channel);
         }
@@ -186,6 +210,10 @@ impl Tracker {
             DISCONNECTED => self.update(|state| state.tabs.clear()),
             "Target.detachedFromTarget" => {
                 let Ok(Detached { session_id }) = decode(params) else { return };
+                self.state()
+                    .workers
+                    .extract_if(.., |worker| worker.id() == session_id)
+                    .for_each(|worker| worker.close());
                 self.update(|state| state.remove_tab(&session_id));
             }
             _ => self.handle_download_event(method, params),

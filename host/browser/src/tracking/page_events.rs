@@ -80,6 +80,13 @@ impl Tracker {
             ("Target", "attachedToTarget") => {
                 let Attached { session_id, target_info } = decode(params)?;
                 let frame_channel = channel.sibling(&session_id);
+                // Only while a page is attached to it does a service worker's first request wait.
+                if target_info.kind == "service_worker"
+                    || target_info.kind == "worker" && self.disguise.reaches_into_workers
+                {
+                    self.add_worker(frame_channel, &target_info);
+                    return Ok(());
+                }
                 if target_info.kind != "iframe" {
                     frame_channel.send(RunIfWaitingForDebuggerParams {});
                     frame_channel.close();
@@ -89,6 +96,7 @@ impl Tracker {
                 self.watch_target(&frame_channel, tab);
             }
             ("Target", "detachedFromTarget") => {
+                self.handle_browser_event(method, params);
                 let Detached { session_id } = decode(params)?;
                 if let Some(tab) = self.state().tab_mut(tab) {
                     tab.frame_channels.extract_if(.., |channel| channel.id() == session_id).for_each(|own| own.close());
@@ -107,10 +115,14 @@ impl Tracker {
             let state = self.state();
             (state.filter.clone(), state.tab(&frame_id).is_some())
         };
-        let verdict = match filter {
-            Some(filter) => filter.permit(&Url::parse(&request.url).unwrap_or_else(|_| blank()), top).await,
+        let url = Url::parse(&request.url).unwrap_or_else(|_| blank());
+        let mut verdict = match filter {
+            Some(filter) => filter.permit(&url, top).await,
             None => Ok(()),
         };
+        if verdict.is_ok() {
+            verdict = self.restore_storage_for(&url).await;
+        }
         let Err(error) = verdict else { return drop(channel.send(fetch::ContinueRequestParams::new(request_id))) };
         let is_empty_popup = self.update(|state| {
             state.report(Happening::Refused { top, error });
@@ -148,6 +160,12 @@ impl State {
                 if id == tab_id {
                     tab.requests.forget_habits();
                 }
+                // A frame in its tab's own process is of the same site.
+                let is_first_party = channel.id() == tab.channel.id();
+                let origin = tab.frames.get(&id).map(|frame| frame.document.origin().clone());
+                return origin
+                    .into_iter()
+                    .for_each(|origin| *self.visited.entry(origin).or_default() |= is_first_party);
             }
             _ => {}
         }

@@ -197,7 +197,11 @@ impl State {
         if self.log.len() >= MOST_LOGGED {
             self.log.pop_front();
         }
-        let url = format!("{:.LONGEST_LOGGED_URL$}", request.url);
+        let url = format!(
+            "{:.LONGEST_LOGGED_URL$}{}",
+            request.url,
+            if request.url.len() > LONGEST_LOGGED_URL { "…" } else { "" }
+        );
         let (method, kind) = (request.method.clone(), event.kind.to_lowercase());
         self.log.push_back(NetworkEntry {
             id: event.request_id,

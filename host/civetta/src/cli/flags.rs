@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use civetta::{BrowserOptions, Home, Host, HostOptions, Result, SessionOptions, SitePattern, working_folder};
 use url::Url;
 
+use super::identity::IdentityFlags;
+
 const VIEWPORT_SIDES: std::ops::RangeInclusive<u32> = 100..=8192;
 
 #[derive(Clone, Default, clap::Args)]
@@ -34,6 +36,8 @@ pub struct BrowserFlags {
     /// Where uploads may come from [default: the working folder, unless that is or holds the home folder].
     #[arg(long, value_name = "FOLDER")]
     pub upload_folder: Option<PathBuf>,
+    #[command(flatten)]
+    identity: IdentityFlags,
 }
 
 impl BrowserFlags {
@@ -47,6 +51,7 @@ impl BrowserFlags {
             allow_local_urls,
             no_script,
             upload_folder,
+            identity,
         } = self.clone();
         let defaults = SessionOptions::default();
         let mut options = HostOptions::new(Home::from_env()?);
@@ -59,15 +64,16 @@ impl BrowserFlags {
             upload_folder: upload_folder.or_else(working_folder),
             ..defaults
         };
-        Ok(options)
+        identity.apply_to(&mut options).map(|()| options)
     }
 
     /// Runs `job` with a host, and ends the browser afterwards.
     pub async fn with_host<T>(&self, job: impl AsyncFnOnce(&Host) -> Result<T>) -> Result<T> {
         let host = Host::start(self.host_options()?).await?;
         let result = job(&host).await;
+        let saved = host.browser().save_sessions().await;
         host.close().await;
-        result
+        result.and_then(|value| saved.map(|()| value))
     }
 }
 

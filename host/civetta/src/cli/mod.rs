@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod eval;
 mod flags;
+mod identity;
 mod key;
 mod mcp;
 mod observe;
@@ -57,6 +58,11 @@ enum Command {
     Serve(serve::Arguments),
     Key(key::Arguments),
     Actions(actions::Arguments),
+    Vault(identity::vault::Arguments),
+    Persona(identity::persona::Arguments),
+    Profile(identity::profile::Arguments),
+    Login(identity::login::Arguments),
+    Files(identity::files::Arguments),
     Plugin(plugin::Arguments),
     Doctor(doctor::Arguments),
     Completions(completions::Arguments),
@@ -90,7 +96,7 @@ fn start_log(command: &Command) {
         (_, Ok(filter)) => log.with_env_filter(filter).init(),
         // What plugins say, why one does not run, and why a model is asked again, is for the operator.
         (_, Err(_)) => log
-            .with_env_filter("civetta_plugins=info,civetta_agent=warn")
+            .with_env_filter("civetta_plugins=info,civetta_agent=warn,civetta_session=error")
             .without_time()
             .with_level(false)
             .with_target(false)
@@ -122,5 +128,10 @@ async fn run(command: Command, json: bool) -> Result<()> {
         Command::Mcp(arguments) => mcp::run(arguments).await,
         Command::Actions(arguments) => actions::run(arguments, json).await,
         Command::Plugin(arguments) => plugin::run(arguments, json).await,
+        Command::Vault(arguments) => identity::vault::run(arguments, json).await,
+        Command::Persona(arguments) => identity::persona::run(arguments, json).await,
+        Command::Profile(arguments) => identity::profile::run(arguments, json).await,
+        Command::Login(arguments) => identity::login::run(arguments, json).await,
+        Command::Files(arguments) => identity::files::run(arguments, json).await,
     }
 }

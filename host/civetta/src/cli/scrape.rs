@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use civetta::{Error, ErrorCode, Extraction, Host, Model, Result, Scrape, ScrapeOptions, Session, Usage};
 use civetta_core::parse_address;
-use civetta_identity::read_text;
+use civetta_core::read_text;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};

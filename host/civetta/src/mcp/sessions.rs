@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, ErrorCode, Host, Result, Session};
+use crate::{Error, ErrorCode, Host, Result, Session, SessionOptions};
 
 const MOST_SESSIONS: usize = 20;
 
@@ -32,7 +32,7 @@ impl Sessions {
                 Error::new(ErrorCode::LimitExceeded, format!("{MOST_SESSIONS} sessions are open")).hint("stop one")
             );
         }
-        Ok(open.push_mut(self.host.session()).clone())
+        Ok(open.push_mut(self.new_session()).clone())
     }
 
     /// The session with this ID, or else the current one, which is made if there is none and replaced if it has died.
@@ -46,9 +46,9 @@ impl Sessions {
                 "note: the session had died, so a new one has taken its place, without its pages and cookies"
                     .to_owned(),
             );
-            open.push(self.host.session());
+            open.push(self.new_session());
         } else if open.is_empty() {
-            open.push(self.host.session());
+            open.push(self.new_session());
         }
         Ok(open[open.len() - 1].clone())
     }
@@ -64,8 +64,12 @@ impl Sessions {
     pub async fn stop(&self, id: Option<&str>) -> Result<Session> {
         let session = self.find(id)?;
         self.open.lock().retain(|other| other.id() != session.id());
-        session.close().await;
-        Ok(session)
+        session.finish().await.map(|()| session)
+    }
+
+    /// Costs nothing until it is used.
+    pub fn new_session(&self) -> Session {
+        self.host.session_with(SessionOptions { for_model: true, ..self.host.options().session.clone() })
     }
 
     pub fn all(&self) -> Vec<Session> {

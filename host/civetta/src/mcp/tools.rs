@@ -146,7 +146,7 @@ impl McpServer {
             " An element is named by `id`, or by a Playwright `selector` in its place. Actions on one also take press_enter, \
             timeout (ms), and dialog=\"accept\" or dialog_text for a confirm or prompt. The types:",
         );
-        let actions = self.host.registry().actions();
+        let actions = self.sessions.new_session().registry().actions();
         for action in
             actions.iter().filter(|action| action.plugin.is_none() && !READINGS.contains(&action.name.as_str()))
         {

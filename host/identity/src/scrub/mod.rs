@@ -124,6 +124,26 @@ impl Scrubber {
         found
     }
 
+    /// The same for texts that are drawn one after another. Gives the index of each text concerned, the part of it,
+    /// and what stands for that part: nothing, where a secret goes on from an earlier text.
+    pub fn find_across(&self, texts: &[impl AsRef<str>]) -> Vec<(usize, Range<usize>, &str)> {
+        let (mut joined, mut spans) = (String::new(), Vec::new());
+        for text in texts.iter().map(AsRef::as_ref) {
+            spans.push(joined.len()..joined.len() + text.len());
+            // It ends a word, and yet may stand inside a secret.
+            joined.extend([text, "\u{200b}"]);
+        }
+        let mut parts = Vec::new();
+        for (found, mut shown_as) in self.find(&joined) {
+            let first = spans.partition_point(|span| span.end <= found.start);
+            for (index, span) in spans.iter().enumerate().skip(first).take_while(|(_, span)| span.start < found.end) {
+                let part = found.start.max(span.start) - span.start..found.end.min(span.end) - span.start;
+                parts.push((index, part, std::mem::take(&mut shown_as)));
+            }
+        }
+        parts
+    }
+
     fn add_spellings(&mut self, secret: &Secret, shown_as: &str, vital: bool) {
         let text = secret.expose();
         let length = text.chars().filter(|c| !c.is_whitespace()).count();

@@ -28,6 +28,8 @@ pub struct View {
     pub viewport: Viewport,
     /// The serial number of the top document.
     pub document: u64,
+    /// The first that is waiting for an answer.
+    pub captcha: Option<crate::CaptchaKind>,
     lines: Vec<Line>,
 }
 
@@ -85,7 +87,16 @@ impl View {
         ids.assign(page, &mut lines);
         lines.iter_mut().for_each(Line::finish);
         let top = page.top();
-        Self { url: top.url.clone(), title: top.title.clone(), viewport: top.viewport, document: top.serial, lines }
+        let captchas = page.documents.iter().flat_map(|document| &document.captchas).filter(|captcha| captcha.waiting);
+        let captcha = captchas.map(|captcha| captcha.kind).next();
+        Self {
+            captcha,
+            url: top.url.clone(),
+            title: top.title.clone(),
+            viewport: top.viewport,
+            document: top.serial,
+            lines,
+        }
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &Listed> {

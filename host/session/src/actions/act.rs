@@ -141,7 +141,7 @@ impl Act {
             false
         });
         self.page.take_in(happenings).await.into_iter().for_each(|event| self.page.report(event));
-        result
+        result.map_err(|error| self.context.blame_proxy(error))
     }
 }
 

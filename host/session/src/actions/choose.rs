@@ -80,6 +80,11 @@ impl BuiltIn for Select {
         };
         let mut quarry = act.find(&self.locator, Access::Interact).await?;
         let field = quarry.field().await?;
+        if let [value] = wanted.as_slice()
+            && let Some(entered) = super::secret::enter(act, &mut quarry, &field, value).await?
+        {
+            return Ok(Outcome::new(entered));
+        }
         let message = match (field.kind, wanted.as_slice()) {
             (FieldKind::Select, _) => select(act, &mut quarry, &wanted).await?,
             _ if matches!(field.role.as_str(), "option" | "menuitem" | "radio") => {

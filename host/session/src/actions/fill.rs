@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::locator::Quarry;
-use super::{Act, BuiltIn, Locator, ON_ELEMENT, choose};
+use super::{Act, BuiltIn, Locator, ON_ELEMENT, choose, secret};
 use crate::query::is_gone;
 use crate::{Access, Effect, Outcome};
 
@@ -107,6 +107,9 @@ pub(super) async fn fill(
         field = quarry.field().await?;
     }
     *act.page.call.into_password.lock() = Some(field.password);
+    if let Some(entered) = secret::enter(act, quarry, &field, value).await? {
+        return Ok(entered);
+    }
     match field.kind {
         FieldKind::Select => choose::select(act, quarry, &[value.to_owned()]).await,
         FieldKind::Toggle => Err(quarry.not_actionable("is a box to tick, and takes no text").hint("use check")),
@@ -209,7 +212,7 @@ async fn type_text(
     }
 }
 
-async fn focus(act: &Act, quarry: &mut Quarry<'_>, field: &Field, select_all: bool) -> Result<()> {
+pub(super) async fn focus(act: &Act, quarry: &mut Quarry<'_>, field: &Field, select_all: bool) -> Result<()> {
     // Editors set themselves up on a click, and only a click moves the browser's focus into another process.
     let mut clicks = field.kind == FieldKind::Editor || !quarry.element.document().is_top();
     loop {
@@ -254,7 +257,7 @@ async fn send_text(element: &Element, value: &str, typing: Typing, clear: bool) 
     Ok(())
 }
 
-async fn type_across(act: &Act, quarry: &mut Quarry<'_>, boxes: &[Element], value: &str) -> Result<String> {
+pub(super) async fn type_across(act: &Act, quarry: &mut Quarry<'_>, boxes: &[Element], value: &str) -> Result<String> {
     let code: Vec<char> = value.chars().filter(|character| !character.is_whitespace() && *character != '-').collect();
     if code.len() > boxes.len() {
         let (room, length) = (boxes.len(), code.len());
@@ -310,7 +313,7 @@ fn has_stuck(wanted: &str, field: &Field) -> bool {
 }
 
 /// Whether `held` is what was typed, only written the page's way.
-fn is_reformatting(typed: &str, held: &str) -> bool {
+pub(super) fn is_reformatting(typed: &str, held: &str) -> bool {
     let essence = |text: &str| text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "");
     let amount = |text: &str| text.replace([',', ' ', '\u{A0}', '$', '€', '£', '¥', '%'], "").parse::<f64>().ok();
     let (typed_essence, held_essence) = (essence(typed), essence(held));

@@ -109,6 +109,7 @@ impl BuiltIn for Evaluate {
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
         let document = act.top_document(Access::Script).await?;
+        act.page.admit_script(&document).await?;
         document.begin_action().await?;
         act.touch(&document);
         Ok(Outcome::new("ran the script").with_data(act.tab.evaluate(&self.code, act.timeout).await?))
@@ -125,6 +126,7 @@ impl BuiltIn for ReadConsole {
         act.page.may_picture(&act.tab).await?;
         let messages = act.tab.console().await?.into_iter();
         Ok(self.excerpt.of(
+            act,
             "console messages",
             messages.map(|message| format!("{}: {}", message.level, message.text.replace('\n', "\n  "))),
         ))
@@ -151,13 +153,15 @@ impl BuiltIn for ReadNetwork {
                 ));
             }
         }
-        Ok(self.excerpt.of("requests", lines.into_iter()))
+        Ok(self.excerpt.of(act, "requests", lines.into_iter()))
     }
 }
 
 impl Excerpt {
-    fn of(&self, what: &str, lines: impl Iterator<Item = String>) -> Outcome {
+    fn of(&self, act: &Act, what: &str, lines: impl Iterator<Item = String>) -> Outcome {
         let search = self.search.as_deref().unwrap_or_default().to_lowercase();
+        // Before the search, which could otherwise spell a secret out.
+        let lines = act.page.session.scrubbed(lines.collect::<Vec<_>>()).into_iter();
         let lines: Vec<_> = lines.filter(|line| line.to_lowercase().contains(&search)).collect();
         let latest = &lines[lines.len().saturating_sub(self.limit.unwrap_or(DEFAULT_LOG_ENTRIES))..];
         match latest.len() {

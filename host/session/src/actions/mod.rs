@@ -4,6 +4,7 @@
 //! the input. `act` wraps that in what all of them share: the deadline, dialogs, and waiting for the effects.
 
 mod act;
+mod captcha;
 mod choose;
 mod fill;
 mod form;
@@ -11,8 +12,10 @@ mod inspect;
 mod keys;
 mod locator;
 mod navigate;
+mod persona;
 mod pointer;
 mod scroll;
+mod secret;
 mod tabs;
 mod transfer;
 mod wait;
@@ -68,6 +71,11 @@ pub(crate) fn all() -> Vec<Action> {
         action::<inspect::Evaluate>(),
         action::<inspect::ReadConsole>(),
         action::<inspect::ReadNetwork>(),
+        action::<captcha::CaptchaSolve>(),
+        action::<persona::EmailRead>(),
+        action::<persona::SmsRead>(),
+        action::<persona::LoginCreate>(),
+        action::<persona::TotpSave>(),
     ]
 }
 

@@ -198,6 +198,12 @@ impl BuiltIn for SavePdf {
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
         act.page.may_picture(&act.tab).await?;
+        if let Some(scrubber) = act.page.session.scrubber()
+            && !crate::secrecy::patches(&act.tab, &scrubber.vital()).await?.is_empty()
+        {
+            return Err(Error::new(ErrorCode::PermissionDenied, "the page shows a secret, which a PDF would keep")
+                .hint("take a screenshot, which covers it"));
+        }
         save(act, self.file_name.as_deref().unwrap_or("page.pdf"), act.tab.pdf().await?).await
     }
 }

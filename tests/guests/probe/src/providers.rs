@@ -9,8 +9,8 @@ civetta_sdk::provide_personas!(Provider);
 civetta_sdk::provide_captchas!(Provider);
 
 impl PersonaProvider for Provider {
-    fn create(channel: Channel, label: &str) -> Result<Inbox> {
-        Ok(Inbox { channel, address: format!("{label}@mail.test"), id: label.into() })
+    fn create(channel: Channel, label: &str) -> Result<Option<Inbox>> {
+        Ok(Some(Inbox { channel, address: format!("{label}@mail.test"), id: label.into() }))
     }
 
     fn read(inbox: &Inbox, since: u64, _: u32) -> Result<Vec<Message>> {

@@ -21,6 +21,7 @@ pub(super) fn ask(request: &Request) -> Result<Answer> {
         let Ok(stream) = socket::connect() else {
             let mut host = Command::new(std::env::current_exe().map_err(failed)?);
             host.arg("page-host")
+                .env_remove(crate::cli::identity::PROXY_VARIABLE)
                 .env("CIVETTA_HOME", home.path())
                 .envs(config.iter().map(|path| ("CIVETTA_CONFIG", path)));
             start(host).map_err(failed)?;

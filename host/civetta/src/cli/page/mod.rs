@@ -73,6 +73,7 @@ struct PageRequest {
     folder: PathBuf,
     session: Option<String>,
     browser: Option<PathBuf>,
+    proxies: Option<String>,
 }
 
 /// A result in both of its forms.
@@ -108,7 +109,8 @@ pub fn run(Arguments { words }: Arguments, json: bool) -> ExitCode {
         std::env::current_dir().map_err(|cause| Error::io("find the working folder", cause)).and_then(|folder| {
             let session = std::env::var(grammar::SESSION_VARIABLE).ok();
             let browser = std::env::var_os("CIVETTA_CHROME").filter(|path| !path.is_empty()).map(PathBuf::from);
-            client::ask(&Request::Page(PageRequest { words, folder, session, browser }))
+            let proxies = std::env::var(super::identity::PROXY_VARIABLE).ok();
+            client::ask(&Request::Page(PageRequest { words, folder, session, browser, proxies }))
         });
     finish(asking, json)
 }

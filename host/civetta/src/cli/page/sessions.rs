@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use civetta::{Error, ErrorCode, Home, Host, HostOptions, Page, Result, Session, Step};
+use civetta::{Error, ErrorCode, Home, Host, HostOptions, Page, Proxies, Result, Session, Step};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -51,8 +51,19 @@ impl Sessions {
         let mut options = invocation.browser.host_options()?;
         options.browser.executable =
             request.browser.map(|path| if path.is_file() { request.folder.join(path) } else { path });
+        // Coding agents browse this way.
+        options.session.for_model = true;
+        if let Some(list) = request.proxies.filter(|_| !invocation.flags.iter().any(|flag| flag.starts_with("--proxy")))
+        {
+            options.session.proxies = Proxies::parse(&list)?;
+        }
+        let wants_proxy = !options.session.proxies.is_empty();
         let upload_folder = options.session.upload_folder.as_ref().map(|folder| request.folder.join(folder));
         let (open, note) = state.session_for(&self.first, &invocation, options).await?;
+        if wants_proxy && open.session.proxy().is_none() {
+            let message = format!("the session `{}` is already open, with no proxy", invocation.session);
+            return Err(Error::new(ErrorCode::InvalidInput, message).hint("stop it, or name another with --session"));
+        }
         let (session, last_used) = (open.session.clone(), open.last_used.clone());
         let keeps_folder = open.flags.iter().any(|flag| flag.starts_with("--upload-folder"));
         drop(state);
@@ -91,9 +102,8 @@ impl Sessions {
                 if stopped.is_empty() && !all {
                     return Err(unknown(&name));
                 }
-                for Open { session, .. } in stopped.values() {
-                    session.close().await;
-                }
+                let finished = futures::future::join_all(stopped.values().map(|open| open.session.finish())).await;
+                finished.into_iter().collect::<Result<()>>()?;
                 let names: Vec<_> = stopped.into_keys().collect();
                 let words = if names.is_empty() {
                     "no session is open".to_owned()

@@ -37,7 +37,7 @@ pub struct Set {
     /// Give a value to a setting that the manifest declares
     #[arg(long, value_name = "NAME=VALUE")]
     config: Vec<String>,
-    /// Say where a secret is kept: env:VARIABLE or file:/absolute/path
+    /// Say where a secret is kept: vault:NAME, env:VARIABLE or file:/absolute/path
     #[arg(long, value_name = "NAME=PLACE")]
     secret: Vec<String>,
     /// Place one of its folders; by default each is private, in Civetta's home

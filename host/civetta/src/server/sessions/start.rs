@@ -27,7 +27,7 @@ impl Server {
         let place = self.place_for_session().await?;
         let session = match &own_browser {
             Some(browser) => Session::new(
-                self.host().home(),
+                self.host().identity(),
                 browser.clone(),
                 self.host().registry().clone(),
                 self.plain_options(viewport),

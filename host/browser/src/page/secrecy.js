@@ -1,0 +1,118 @@
+// Fields that are given a secret, and finding where secrets are drawn.
+
+import { markAsPassword } from "./controls.js";
+import { elementOf, focusedElement, forEachChild } from "./dom.js";
+
+/** @type {Set<Element>} */
+const entrustedFields = new Set();
+/** @type {Node[]} what `readDrawnTexts` last read from */
+let drawnNodes = [];
+
+/**
+ * @param {number} key
+ * @param {string} expectedOrigin
+ * @param {boolean} conceal
+ */
+export function entrust(key, expectedOrigin, conceal) {
+  if (self.origin !== expectedOrigin) return false;
+  const field = elementOf(key);
+  if (conceal) markAsPassword(field);
+  if (entrustedFields.size === 0) {
+    const refuse = (/** @type {Event} */ event) =>
+      entrustedFields.has(focusedElement() ?? document.body) && event.preventDefault();
+    for (const name of ["copy", "cut", "dragstart"]) addEventListener(name, refuse, true);
+  }
+  entrustedFields.add(field);
+  return true;
+}
+
+/**
+ * @param {number} key
+ * @param {string} text
+ * @param {string} inputType
+ */
+export function insertSecret(key, text, inputType) {
+  const field = elementOf(key);
+  const typeNow = field instanceof HTMLInputElement ? field.type : field.localName;
+  return focusedElement() === field && typeNow === inputType && document.execCommand("insertText", false, text);
+}
+
+/** @param {Node} node */
+function drawnText(node) {
+  if (node instanceof Text) return node.data;
+  if (node instanceof HTMLImageElement) return node.naturalWidth > 0 ? "" : node.alt;
+  if (node instanceof HTMLSelectElement) return [...node.options].map((option) => option.label).join("\n");
+  if (node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement) {
+    return node.value ? (node.type === "password" ? "" : node.value) : node.placeholder;
+  }
+  if (!(node instanceof Element)) return "";
+  return ["::before", "::after"]
+    .map((part) => getComputedStyle(node, part).content.replace(/^(none|normal)$/, ""))
+    .join("");
+}
+
+export function readDrawnTexts() {
+  /** @type {string[]} */
+  const texts = [];
+  /** @type {Node[]} */
+  const pending = document.documentElement ? [document.documentElement] : [];
+  drawnNodes = [];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (node instanceof Element && getComputedStyle(node).display === "none") continue;
+    const text = drawnText(node);
+    if (text) {
+      drawnNodes.push(node);
+      texts.push(text.toWellFormed());
+    }
+    /** @type {Node[]} */
+    const children = [];
+    if (node instanceof Element) forEachChild(node, (child) => children.push(child));
+    for (const child of children.reverse()) pending.push(child);
+  }
+  return texts;
+}
+
+/**
+ * @param {[index: number, start: number, end: number][]} parts
+ * @returns two opposite corners of each box
+ */
+export function locateSecrets(parts) {
+  const boxes = parts.flatMap(([index, start, end]) => {
+    const node = drawnNodes[index];
+    if (!(node instanceof Text)) return node instanceof Element ? [...node.getClientRects()] : [];
+    const range = new Range();
+    range.setStart(node, Math.min(start, node.length));
+    range.setEnd(node, Math.min(end, node.length));
+    return [...range.getClientRects()];
+  });
+  for (const field of /** @type {Set<HTMLInputElement>} */ (entrustedFields)) {
+    if (field.value && field.type !== "password") boxes.push(...field.getClientRects());
+  }
+  drawnNodes = [];
+  return boxes
+    .filter((box) => box.width > 0 && box.height > 0)
+    .map(({ left, top, right, bottom }) => [
+      { x: left, y: top },
+      { x: right, y: bottom },
+    ]);
+}
+
+/**
+ * @param {string} png in base64, as is the result
+ * @param {[left: number, top: number, width: number, height: number]} region what it shows of the page
+ * @param {[left: number, top: number, right: number, bottom: number][]} patches
+ * @param {string} mediaType
+ */
+export async function paintOver(png, [x, y, width], patches, mediaType) {
+  const margin = 2;
+  const picture = await createImageBitmap(new Blob([Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))]));
+  const canvas = /** @type {HTMLCanvasElement} */ (document.createElementNS("http://www.w3.org/1999/xhtml", "canvas"));
+  [canvas.width, canvas.height] = [picture.width, picture.height];
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { willReadFrequently: true }));
+  pen.drawImage(picture, 0, 0);
+  pen.scale(picture.width / width, picture.width / width);
+  for (const [left, top, right, bottom] of patches) {
+    pen.fillRect(left - x - margin, top - y - margin, right - left + 2 * margin, bottom - top + 2 * margin);
+  }
+  return canvas.toDataURL(mediaType, 0.8).split(",")[1];
+}

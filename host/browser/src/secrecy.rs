@@ -1,0 +1,69 @@
+//! Typing a secret so that no other frame can catch it, and keeping secrets out of pictures.
+
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use civetta_core::{Result, origin_of};
+use serde_json::json;
+
+use crate::pictures::decode_base64;
+use crate::{Document, Element, Point, Tab};
+
+/// A rectangle on a tab's top page: left, top, right and bottom.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+pub struct Patch([f64; 4]);
+
+impl Element {
+    /// Readies a field for a secret: from now on it cannot be copied from, and if `conceal` is set, it is read as a
+    /// password is. Returns false if its document does not have the origin that its address suggests, as in a sandbox.
+    pub async fn entrust(&self, conceal: bool) -> Result<bool> {
+        self.document.call("entrust", json!([self.key, origin_of(self.document.origin()), conceal])).await
+    }
+
+    /// Inserts text as an edit of this very field, where keys would go to whichever frame has the focus by then.
+    /// Returns false, having inserted nothing, if the field has lost the focus or changed its type.
+    pub async fn insert_secret(&self, text: &str, input_type: &str) -> Result<bool> {
+        self.document.call("insertSecret", json!([self.key, text, input_type])).await
+    }
+}
+
+impl Document {
+    /// The texts that it may draw, in order. Reading them changes nothing that the page could notice.
+    pub async fn drawn_texts(&self) -> Result<Vec<String>> {
+        self.call("readDrawnTexts", json!([])).await
+    }
+
+    /// Where its entrusted fields are drawn, and these parts of the texts last read, in UTF-16 units.
+    pub async fn patches(&self, parts: &[(usize, Range<usize>)]) -> Result<Vec<Patch>> {
+        let parts: Vec<_> = parts.iter().map(|(index, range)| (index, range.start, range.end)).collect();
+        let corners: Vec<[Point; 2]> = self.call("locateSecrets", json!([parts])).await?;
+        let mut patches = Vec::new();
+        for [a, b] in corners {
+            let (a, b, page) = tokio::try_join!(self.project(a), self.project(b), self.top().extent())?;
+            patches.push(Patch([
+                page.x + a.x.min(b.x),
+                page.y + a.y.min(b.y),
+                page.x + a.x.max(b.x),
+                page.y + a.y.max(b.y),
+            ]));
+        }
+        Ok(patches)
+    }
+}
+
+impl Tab {
+    /// Blacks out `patches` in a PNG of `region`, and encodes it again. Marks in the page itself would tell a page
+    /// which of its texts are secrets.
+    pub(crate) async fn paint_over(
+        &self,
+        picture: &[u8],
+        region: [f64; 4],
+        patches: &[Patch],
+        png: bool,
+    ) -> Result<Vec<u8>> {
+        let arguments =
+            json!([STANDARD.encode(picture), region, patches, if png { "image/png" } else { "image/jpeg" }]);
+        decode_base64(&self.document()?.call::<String>("paintOver", arguments).await?)
+    }
+}

@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use civetta::identity::{FileSource, Identity, SessionFile};
+use civetta::{Error, ErrorCode, Result};
+
+use super::{Said, with_identity};
+
+/// List and fetch the files that sessions downloaded or were given.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  civetta files list\n  civetta files get report.pdf")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Only this session's files, by its ID.
+    #[arg(long, global = true, value_name = "ID")]
+    session: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List them, oldest first.
+    List,
+    /// Copy a file out. Nothing is overwritten.
+    Get {
+        /// Its ID, or its name.
+        file: String,
+        /// Where to put it [default: its name, in the working folder].
+        #[arg(long, short, value_name = "PATH")]
+        output: Option<PathBuf>,
+    },
+    /// Give a session a file, for upload_file to name.
+    Add { path: PathBuf },
+    /// Delete a file.
+    Remove { file: String },
+}
+
+pub async fn run(Arguments { command, session }: Arguments, json: bool) -> Result<()> {
+    with_identity(json, async |identity| carry_out(identity, session.as_deref(), command).await).await
+}
+
+async fn carry_out(identity: &Identity, session: Option<&str>, command: Command) -> Result<Said> {
+    let mut files = match session {
+        Some(session) => identity.files(session).list().await?,
+        None => identity.all_files().await?,
+    };
+    Ok(match command {
+        Command::List => Said::list(&files, "no files", line),
+        Command::Get { file, output } => {
+            let file = the_one(&mut files, &file)?;
+            let (source, target) =
+                (identity.files(&file.session).path(&file)?, output.unwrap_or_else(|| (&file.name).into()));
+            let target = if target.is_dir() { target.join(&file.name) } else { target };
+            let copy = || std::io::copy(&mut std::fs::File::open(source)?, &mut std::fs::File::create_new(&target)?);
+            copy().map_err(|cause| Error::io(format!("write {}", target.display()), cause))?;
+            Said::new(&file, format!("wrote {}", target.display()))
+        }
+        Command::Add { path } => {
+            let session =
+                session.ok_or_else(|| Error::new(ErrorCode::InvalidInput, "name the session with --session"))?;
+            let file = identity.files(session).add_copy(&path.to_string_lossy(), FileSource::UserUpload, &path).await?;
+            Said::new(&file, line(&file))
+        }
+        Command::Remove { file } => {
+            let file = the_one(&mut files, &file)?;
+            identity.files(&file.session).remove(&file.id).await?;
+            Said::done(format!("deleted {}", file.name))
+        }
+    })
+}
+
+fn the_one(files: &mut Vec<SessionFile>, wanted: &str) -> Result<SessionFile> {
+    files.retain(|file| file.id == wanted || file.name == wanted);
+    let (code, problem) = match files.len() {
+        1 => return Ok(files.remove(0)),
+        0 => (ErrorCode::NotFound, "no file has"),
+        _ => (ErrorCode::InvalidInput, "files of several sessions have"),
+    };
+    Err(Error::new(code, format!("{problem} the ID or name `{wanted}`")).hint("`civetta files list` shows their IDs"))
+}
+
+fn line(SessionFile { id, session, name, size, created_at, .. }: &SessionFile) -> String {
+    format!("{id}  {session}  {created_at:.0}  {size:>10}  {name}")
+}

@@ -1,0 +1,210 @@
+//! Keeps a vault's secrets out of all that leaves a session. Without a vault, none of this does any work.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use civetta_browser::{Document, Patch, Tab};
+use civetta_core::{Error, ErrorCode, Result, origin_of};
+use civetta_identity::Scrubber;
+use civetta_perception::Content;
+use serde_json::Value;
+use url::{Position, Url};
+
+use crate::query::is_gone;
+use crate::{ElementInfo, Observation, Outcome, Page, Scrape, Session, Step};
+
+const LARGEST_SCRUBBED_FILE_BYTES: u64 = 64 << 20;
+
+/// Which documents script and secrets have been in. A model's or plugin's script and a secret must never meet.
+#[derive(Default)]
+pub(crate) struct Exposure {
+    /// The serial numbers of the documents that were given a secret.
+    entrusted: HashSet<u64>,
+    /// Script can leave itself behind in other windows of its origin, so this lasts as long as the session.
+    scripted: HashSet<Url>,
+}
+
+/// Something that leaves a session.
+pub(crate) trait Scrub {
+    fn scrub(&mut self, scrubber: &Scrubber);
+}
+
+impl Session {
+    /// `None` if it has nothing to hide.
+    pub fn scrubber(&self) -> Option<Arc<Scrubber>> {
+        let secrets = self.secrets()?;
+        let visited = self.running_context().ok().flatten().map(|context| context.visited_origins());
+        Some(secrets.scrubber(visited.unwrap_or_default())).filter(|scrubber| !scrubber.is_empty())
+    }
+
+    /// A text file without the secrets in it, or `None` if there are none to take out.
+    pub(crate) async fn scrubbed_file(&self, path: &Path) -> Result<Option<String>> {
+        let is_small = || path.metadata().is_ok_and(|file| file.len() <= LARGEST_SCRUBBED_FILE_BYTES);
+        let Some(scrubber) = self.scrubber().filter(|_| is_small()) else { return Ok(None) };
+        let bytes = tokio::fs::read(path).await.map_err(|cause| Error::io("read the download", cause))?;
+        let Ok(text) = String::from_utf8(bytes) else { return Ok(None) };
+        Ok(if let Cow::Owned(clean) = scrubber.vital().text(&text) { Some(clean) } else { None })
+    }
+
+    pub(crate) fn scrubbed<T: Scrub>(&self, mut value: T) -> T {
+        if let Some(scrubber) = self.scrubber() {
+            value.scrub(&scrubber);
+        }
+        value
+    }
+}
+
+impl Page {
+    /// Asked before script runs in a document.
+    pub(crate) async fn admit_script(&self, document: &Document) -> Result<()> {
+        if !self.session.options().for_model && !self.policy.is_lent(self.session.options()) {
+            return Ok(());
+        }
+        let context = self.session.context().await?;
+        let mut exposure = self.session.0.exposure.lock();
+        let mut entrusted = exposure.entrusted.iter().filter_map(|serial| context.document(*serial));
+        // A blank window belongs to whoever opened it.
+        if entrusted.any(|other| other.origin() == document.origin() || !document.origin().origin().is_tuple()) {
+            let message = "this site's page was given a secret, so a model or plugin may not run script in it";
+            return Err(
+                Error::new(ErrorCode::PermissionDenied, message).hint("use observe or scrape, or load another page")
+            );
+        }
+        exposure.scripted.insert(document.origin().clone());
+        Ok(())
+    }
+
+    /// Asked before a secret is typed in a document.
+    pub(crate) fn admit_secret(&self, document: &Document) -> Result<()> {
+        let mut exposure = self.session.0.exposure.lock();
+        if exposure.scripted.contains(document.origin()) {
+            let site = origin_of(document.origin());
+            let message =
+                format!("a model or plugin has run script on {site}, which could catch a secret; nothing was typed");
+            return Err(
+                Error::new(ErrorCode::PermissionDenied, message).hint("log in before any script, in a new session")
+            );
+        }
+        exposure.entrusted.insert(document.serial());
+        Ok(())
+    }
+}
+
+/// Where a tab draws secrets.
+pub(crate) async fn patches(tab: &Tab, scrubber: &Scrubber) -> Result<Vec<Patch>> {
+    let mut patches = Vec::new();
+    for document in tab.documents()? {
+        if document.is_top() {
+            tab.learn_closed_roots(&document).await?;
+        }
+        let locating = async {
+            let texts = document.drawn_texts().await?;
+            let in_units = |(index, range, _): (usize, Range<usize>, _)| {
+                let units = |end: usize| texts[index][..end].encode_utf16().count();
+                (index, units(range.start)..units(range.end))
+            };
+            let parts: Vec<_> = scrubber.find_across(&texts).into_iter().map(in_units).collect();
+            document.patches(&parts).await
+        };
+        match locating.await {
+            Err(error) if is_gone(&error) && !document.is_top() => {}
+            located => patches.extend(located?),
+        }
+    }
+    Ok(patches)
+}
+
+impl Scrub for String {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        scrubber.in_place(self);
+    }
+}
+
+impl Scrub for Value {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        scrubber.json(self);
+    }
+}
+
+impl Scrub for Url {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        // A user name may well be the site's name too, and guards go by the origin.
+        let (origin, rest) = (&self[..Position::BeforePath], &self[Position::BeforePath..]);
+        let clean = format!("{}{}", scrubber.vital().text(origin), scrubber.text(rest));
+        *self = Url::parse(&clean).or_else(|_| Url::parse("about:blank")).expect("that is a URL");
+    }
+}
+
+impl<T: Scrub> Scrub for Option<T> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.iter_mut().for_each(|value| value.scrub(scrubber));
+    }
+}
+
+impl<T: Scrub> Scrub for Vec<T> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.iter_mut().for_each(|value| value.scrub(scrubber));
+    }
+}
+
+impl<T: Scrub> Scrub for Result<T> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        match self {
+            Ok(value) => value.scrub(scrubber),
+            Err(error) => error.scrub(scrubber),
+        }
+    }
+}
+
+impl Scrub for std::collections::BTreeMap<String, String> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        *self = self.iter().map(|(name, value)| (scrubber.text(name).into(), scrubber.text(value).into())).collect();
+    }
+}
+
+macro_rules! scrub_fields {
+    ($($kind:ty: $($field:ident),+;)+) => {$(
+        impl Scrub for $kind {
+            fn scrub(&mut self, scrubber: &Scrubber) {
+                $(self.$field.scrub(scrubber);)+
+            }
+        }
+    )+};
+}
+
+scrub_fields! {
+    Error: message, hint;
+    Outcome: message, events, data;
+    Step: action, result, url;
+    Observation: url, title, text;
+    Scrape: url, title, markdown, links;
+    ElementInfo: name, text, value, attributes;
+    civetta_browser::TabSummary: title, url;
+    civetta_perception::Document: url, title;
+    civetta_perception::Control: author_id, tooltip, placeholder, clue, value, options, problem;
+}
+
+/// Before the page is put into words, so that no search, cut or escape can get at a secret.
+impl Scrub for civetta_perception::Page {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.documents.scrub(scrubber);
+        let mut texts = Vec::new();
+        for node in &mut self.nodes {
+            match &mut node.content {
+                Content::Text(text) => texts.push(text),
+                Content::Element(element) => {
+                    [&mut element.label, &mut element.href, &mut element.src]
+                        .into_iter()
+                        .for_each(|text| text.scrub(scrubber));
+                    element.control.iter_mut().for_each(|control| control.scrub(scrubber));
+                }
+            }
+        }
+        for (index, range, shown_as) in scrubber.find_across(&texts).into_iter().rev() {
+            texts[index].replace_range(range, shown_as);
+        }
+    }
+}

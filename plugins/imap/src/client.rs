@@ -1,0 +1,112 @@
+//! As much of IMAP (RFC 3501) as reading needs.
+
+use std::io::{BufRead, BufReader, Read, Write};
+
+use civetta_sdk::prelude::*;
+use jiff::Timestamp;
+
+/// Text comes before attachments, so the rest of a larger message is not missed.
+const LARGEST_MESSAGE_BYTES: usize = 256 << 10;
+
+pub struct Client(BufReader<tls::Stream>);
+
+pub struct Fetched {
+    pub bytes: Vec<u8>,
+    /// In milliseconds since 1970.
+    pub received_at: u64,
+}
+
+/// One response: its lines joined, and the bytes that were sent between them.
+#[derive(Default)]
+struct Response {
+    text: String,
+    literal: Vec<u8>,
+}
+
+pub fn quoted_ascii(text: &str) -> Result<String> {
+    if !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Err(Error::invalid(format!("`{text}` has characters that are not plain ASCII")));
+    }
+    Ok(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
+}
+
+impl Client {
+    pub fn log_in(host: &str, port: u16, username: &str, password: &str) -> Result<Self> {
+        let mut client = Self(BufReader::new(tls::connect(host, port)?));
+        let _greeting = client.response()?;
+        // As literals, they may hold any character. The server says when it is ready for each.
+        let parts =
+            [format!("c LOGIN {{{}}}", username.len()), format!("{username} {{{}}}", password.len()), password.into()];
+        for part in parts {
+            client.send(&part).map_err(|error| error.context(format!("could not log in as {username}")))?;
+        }
+        Ok(client)
+    }
+
+    /// Opens a folder for reading. Returns the number that changes if its messages are ever numbered anew.
+    pub fn examine(&mut self, folder: &str) -> Result<String> {
+        let responses = self.send(&format!("c EXAMINE {}", quoted_ascii(folder)?))?;
+        Ok(responses
+            .iter()
+            .find_map(|response| between(&response.text, "[UIDVALIDITY ", ']'))
+            .unwrap_or_default()
+            .to_owned())
+    }
+
+    /// Oldest first.
+    pub fn search(&mut self, criteria: &str) -> Result<Vec<u32>> {
+        let responses = self.send(&format!("c UID SEARCH {criteria}"))?;
+        let lists = responses.iter().filter_map(|response| response.text.strip_prefix("* SEARCH"));
+        let mut found: Vec<u32> = lists.flat_map(str::split_whitespace).filter_map(|uid| uid.parse().ok()).collect();
+        found.sort_unstable();
+        Ok(found)
+    }
+
+    /// `None` if it has been deleted meanwhile.
+    pub fn fetch(&mut self, uid: u32) -> Result<Option<Fetched>> {
+        for Response { text, literal } in
+            self.send(&format!("c UID FETCH {uid} (INTERNALDATE BODY.PEEK[]<0.{LARGEST_MESSAGE_BYTES}>)"))?
+        {
+            if let Some(date) = between(&text, "INTERNALDATE \"", '"') {
+                let received_at = Timestamp::strptime("%d-%b-%Y %H:%M:%S %z", date.trim())?.as_millisecond();
+                return Ok(Some(Fetched { bytes: literal, received_at: received_at.try_into().unwrap_or(0) }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sends a line, and reads until the server has finished the command or asks for more of it.
+    fn send(&mut self, line: &str) -> Result<Vec<Response>> {
+        self.0.get_mut().write_all(format!("{line}\r\n").as_bytes())?;
+        let mut responses = Vec::new();
+        loop {
+            let response = self.response()?;
+            match response.text.strip_prefix("c ") {
+                Some(result) if !result.starts_with("OK") => {
+                    return Err(Error::new(format!("the server said: {result}")));
+                }
+                None if !response.text.starts_with('+') => responses.push(response),
+                _ => return Ok(responses),
+            }
+        }
+    }
+
+    fn response(&mut self) -> Result<Response> {
+        let mut response = Response::default();
+        loop {
+            let mut line = Vec::new();
+            if self.0.read_until(b'\n', &mut line)? == 0 {
+                return Err(Error::new("the server closed the connection"));
+            }
+            let line = String::from_utf8_lossy(line.trim_ascii_end());
+            response.text += &line;
+            let announced = line.strip_suffix('}').and_then(|line| line.rsplit_once('{')?.1.parse().ok());
+            let Some(size) = announced else { return Ok(response) };
+            self.0.by_ref().take(size).read_to_end(&mut response.literal)?;
+        }
+    }
+}
+
+fn between<'a>(text: &'a str, start: &str, end: char) -> Option<&'a str> {
+    text.split_once(start)?.1.split(end).next()
+}

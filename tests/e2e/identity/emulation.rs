@@ -1,0 +1,100 @@
+//! What a site can learn of the browser, in a page, a frame of another site, and each kind of worker.
+
+use super::*;
+
+const PLACES: [&str; 5] = ["page", "frame", "worker", "shared-worker", "service-worker"];
+
+fn evaluate(host: &mut Mcp, code: &str) -> Value {
+    let said =
+        host.call("execute", json!({"action": {"type": "evaluate_js", "code": code}, "observe": false})).unwrap();
+    serde_json::from_str(said.lines().last().unwrap()).unwrap()
+}
+
+fn ask_everywhere(flags: &[&str]) -> (Site, Vec<Value>) {
+    let site =
+        Site::new(&[("/", "<body><script src='/tells.js'></script>"), ("/tells.js", include_str!("pages/tells.js"))]);
+    let workspace = workspace();
+    let mut host = workspace.mcp(flags);
+    host.goto(&site.url("/"));
+    let told = evaluate(&mut host, &format!("tellEverywhere('{}')", site.other("/")));
+    (site, told.as_array().unwrap().clone())
+}
+
+#[test]
+fn user_agent_locale_time_zone_and_headers_are_the_same_everywhere() {
+    let agent = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36";
+    let flags = [
+        "--user-agent",
+        agent,
+        "--locale",
+        "de-CH",
+        "--time-zone",
+        "Asia/Tokyo",
+        "--header",
+        "X-Team: owls",
+        "--viewport",
+        "900x700",
+    ];
+    let (site, told) = ask_everywhere(&flags);
+    for (place, told) in PLACES.iter().zip(&told) {
+        assert_eq!(
+            ["userAgent", "language", "locale", "timeZone"].map(|name| &told[name]),
+            [agent, "de-CH", "de-CH", "Asia/Tokyo"],
+            "{place}"
+        );
+        assert_has(&told["brands"].to_string(), "Chromium 131");
+    }
+    assert_eq!(told[0]["screen"], told[1]["screen"]);
+    for request in site.requests() {
+        let header = |name: &str| request.headers.get(name).map_or("", |value| value.to_str().unwrap());
+        assert_eq!(
+            ["user-agent", "accept-language", "x-team"].map(header),
+            [agent, "de-CH,de;q=0.9", "owls"],
+            "{request:?}"
+        );
+    }
+}
+
+#[test]
+fn a_session_does_not_advertise_automation() {
+    let (site, told) = ask_everywhere(&[]);
+    for (place, told) in PLACES.iter().zip(&told) {
+        assert!(told.to_string().contains("Chromium") && !told.to_string().contains("Headless"), "{place}: {told}");
+    }
+    for request in site.requests() {
+        assert!(!format!("{:?}", request.headers).contains("Headless"), "{request:?}");
+    }
+
+    let page =
+        "<script>const atFirst = new Set(Reflect.ownKeys(window))</script><input aria-label=Name><button>Go</button>";
+    let (site, workspace) = (Site::new(&[("/", page)]), workspace());
+    let mut host = workspace.mcp(&[]);
+    host.goto(&site.url("/"));
+    fill(&mut host, "input", "Ann").unwrap();
+    click(&mut host, "button");
+    let signs = "[navigator.webdriver, Reflect.ownKeys(window).filter(key => !atFirst.has(key) || /civetta|cdc_/i.test(String(key)))]";
+    assert_eq!(evaluate(&mut host, signs), json!([false, []]));
+}
+
+#[test]
+fn what_the_browser_cannot_be_is_refused() {
+    let (site, workspace) = (Site::new(&[("/", "Home")]), workspace());
+    for (flags, cause) in [
+        ("--time-zone Mars/Olympus", "is not a time zone"),
+        ("--locale 'de CH'", "is not a locale"),
+        ("--header 'Host: a.example'", "cannot be sent"),
+        ("--proxy ftp://ann:hunter22@127.0.0.1:1", "not a proxy"),
+    ] {
+        let error = civetta(&workspace, &format!("observe {} {flags}", site.url("/"))).failure();
+        assert!(error.contains(cause) && !error.contains("hunter22"), "{error}");
+    }
+    assert!(site.requests().is_empty());
+
+    // The tests' browser is one of the two, and is the only one on this PATH.
+    let is_chrome =
+        Run::of(std::process::Command::new(Workspace::browser()).arg("--version")).success().starts_with("Google");
+    let [own, other] = if is_chrome { ["chrome", "chromium"] } else { ["chromium", "chrome"] };
+    civetta(&workspace, &format!("observe {} --browser-type {own}", site.url("/"))).success();
+    let mut command = workspace.command(["observe", &site.url("/"), "--browser-type", other]);
+    assert_has(&Run::of(command.env("PATH", workspace.folder())).failure(), "was not found on this machine");
+}

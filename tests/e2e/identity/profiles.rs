@@ -1,0 +1,115 @@
+//! What outlasts a session: profiles, cookie files and files.
+
+use super::*;
+
+fn remembering_site() -> Site {
+    Site::new(&[("/", include_str!("pages/remembers.html"))])
+}
+
+fn visit(host: &mut Mcp, url: &str) -> String {
+    host.goto(url);
+    host.execute(json!({"type": "wait_for", "selector": "text=database("})).unwrap();
+    host.observe()
+}
+
+#[test]
+fn a_profile_is_shared_by_sessions_and_written_back_only_when_asked() {
+    let (workspace, site) = (workspace(), remembering_site());
+    civetta(&workspace, "profile create work").success();
+    let (reading, writing) = (["--profile", "work"], ["--profile", "work", "--save-profile"]);
+    let [mut first, mut second, mut third] = [&writing[..], &writing, &reading].map(|flags| workspace.mcp(flags));
+    visit(&mut first, &site.url("/?in=ann"));
+    visit(&mut second, &site.other("/?in=bob"));
+    visit(&mut third, &site.url("/?in=eve"));
+    second.call("stop_session", json!({})).unwrap();
+    drop((first, second, third));
+
+    let requests = site.requests().len();
+    let mut host = workspace.mcp(&writing);
+    assert_has(&visit(&mut host, &site.url("/")), "cookies(ann=1) local(ann) session(ann) database(ann,5,7)");
+    assert_eq!(site.requests()[requests..].iter().filter(|request| request.path == "/").count(), 1);
+    visit(&mut host, &site.url("/?out=ann"));
+    assert_has(&visit(&mut host, &site.url("/")), "cookies() local() session()");
+    drop(host);
+
+    let mut host = workspace.mcp(&reading);
+    assert_has(&visit(&mut host, &site.url("/")), "cookies() local() session() database(ann");
+    assert_has(&visit(&mut host, &site.other("/")), "cookies(bob=1) local(bob) session(bob) database(bob,5,7)");
+    assert_has(
+        &civetta(&workspace, &format!("observe {} --profile nope", site.url("/"))).failure(),
+        "no profile `nope`",
+    );
+}
+
+#[test]
+fn a_login_by_hand_is_kept() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", "Home")]));
+    site.add_raw("/login", &[("set-cookie", "sid=by-hand; HttpOnly"), ("content-type", "text/html")], b"Welcome");
+    assert_has(
+        &piping(&workspace, &format!("login {} --browser-arg --headless", site.url("/login")), "\n").success(),
+        "1 site",
+    );
+    civetta(&workspace, &format!("scrape {} --profile default", site.url("/"))).success();
+    assert_eq!(site.requests().iter().rfind(|request| request.path == "/").unwrap().headers["cookie"], "sid=by-hand");
+}
+
+#[test]
+fn a_cookie_file_is_loaded_and_merged_in_its_own_form() {
+    let (workspace, site) = (workspace(), Site::new(&[]));
+    site.add_raw("/", &[("set-cookie", "new=2; Max-Age=999"), ("content-type", "text/html")], b"Home");
+    let cookie = r#""name": "old", "value": "1", "domain": "127.0.0.1", "path": "/", "httpOnly": true"#;
+    let refused = r#""name": "__Host-bad", "value": "1", "domain": ".elsewhere.example""#;
+    for (name, text) in [
+        ("notte.json", format!(r#"[{{{cookie}, "sameSite": "None"}}, {{{refused}}}]"#)),
+        ("playwright.json", format!(r#"{{"cookies": [{{{cookie}, "expires": -1}}], "origins": []}}"#)),
+        (
+            "extension.json",
+            format!(r#"[{{{cookie}, "hostOnly": true, "sameSite": "unspecified", "storeId": "0", "session": true}}]"#),
+        ),
+        ("cookies.txt", "# Netscape HTTP Cookie File\n#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\told\t1\n".to_owned()),
+    ] {
+        let path = workspace.write(name, &text);
+        for expected in ["old=1", "new=2"] {
+            let run = civetta(&workspace, &format!("observe {} --cookie-file {name}", site.url("/")));
+            assert_eq!(run.stderr.contains("would not take 1"), name == "notte.json", "{}", run.stderr);
+            run.success();
+            let request = site.requests().into_iter().rfind(|request| request.path == "/").unwrap();
+            assert_has(request.headers["cookie"].to_str().unwrap(), expected);
+        }
+        let now = std::fs::read_to_string(path).unwrap();
+        assert!(
+            now[..1] == text[..1] && now.contains("old") && now.contains("__Host-bad") == (name == "notte.json"),
+            "{now}"
+        );
+    }
+    let broken = workspace.write("broken.json", "[{\"name\": ");
+    assert_has(
+        &civetta(&workspace, &format!("observe {} --cookie-file broken.json", site.url("/"))).failure(),
+        "not a cookie file",
+    );
+    assert_eq!(std::fs::read_to_string(broken).unwrap(), "[{\"name\": ");
+
+    civetta(&workspace, "profile import moved cookies.txt").success();
+    assert_has(&civetta(&workspace, "profile export moved out.json").success(), "2 cookie");
+}
+
+#[test]
+fn downloads_are_listed_and_fetched_and_a_plain_session_opens_no_database() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", r#"<a href="/a">One</a> <a href="/b">Two</a>"#)]));
+    for path in ["/a", "/b"] {
+        site.add_raw(path, &[("content-disposition", r#"attachment; filename="../../report.txt""#)], path.as_bytes());
+    }
+    let mut host = workspace.mcp(&[]);
+    host.goto(&site.url("/"));
+    for selector in ["text=One", "text=Two"] {
+        host.execute(json!({"type": "download_file", "selector": selector})).unwrap();
+    }
+    drop(host);
+    let files: Vec<Value> = serde_json::from_str(&civetta(&workspace, "files list --json").success()).unwrap();
+    assert!(files.len() == 2 && files[0]["name"] != files[1]["name"] && files[0]["session"] == files[1]["session"]);
+    let fetch = format!("files get {} --output copy.txt", files[1]["id"].as_str().unwrap());
+    civetta(&workspace, &fetch).success();
+    assert_eq!(std::fs::read(workspace.folder().join("copy.txt")).unwrap(), b"/b");
+    assert_has(&civetta(&workspace, &fetch).failure(), "exists");
+    assert!(!workspace.home().join("records").exists());
+}
