@@ -73,8 +73,11 @@ fn hidden_text_is_left_out_however_it_is_hidden() {
         <div style="visibility:hidden">smuggled <b style="visibility:visible">shown again</b></div>
         <p style="color:#fff;background:#123">white on dark</p><p aria-hidden=true>only hidden from readers</p>
         <div style="display:contents">boxless</div>
+        <div style="background:#eee"><p style="position:relative;z-index:-1">smuggled</p></div>
+        <p style="position:relative;z-index:-1">low but open</p>
         <div style="height:40px;overflow:auto"><p style="margin-top:900px">down the pane</p></div>
-        <p style="margin-top:3000px;content-visibility:auto">far below</p>"#;
+        <p style="margin-top:3000px;content-visibility:auto">far below</p>
+        <div style="background:#eee"><p style="position:relative;z-index:-1">smuggled</p></div>"#;
     let mut visit = Visit::new();
     for text in [visit.open(&body), visit.mcp.call("scrape", json!({})).unwrap()] {
         lacks(&text, &["smuggled"]);
@@ -85,7 +88,7 @@ fn hidden_text_is_left_out_however_it_is_hidden() {
                 "shown again",
                 "white on dark",
                 "only hidden from readers",
-                "boxless",
+                "boxless", "low but open",
                 "down the pane",
                 "far below",
             ],

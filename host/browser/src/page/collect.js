@@ -133,7 +133,7 @@ class Collector {
         if (sight.shown) this.entries.push(inner.preformatted ? text : " ");
         return;
       }
-      legible ??= showsText(element, sight);
+      legible ??= showsText(sight);
       if (!legible) return;
       if (/[\p{L}\p{N}]/u.test(text)) this.words++;
       const keepsSpace = /\S\s*\n\s*\S/.test(text) && sight.style.whiteSpaceCollapse !== "collapse";

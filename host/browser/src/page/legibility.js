@@ -1,14 +1,19 @@
 // Whether text that has a place on the page can be read there: large enough, and unlike what is behind it.
 
-import { lineageOf, parentOf, perTask } from "./dom.js";
+import { lineageOf } from "./dom.js";
+
+/** @import {Sight} from "./visibility.js" */
 
 /** @typedef {[red: number, green: number, blue: number, alpha: number]} Colour */
+/** @typedef {{colour: Colour, owner: Element}} Backdrop */
 
 const SMALLEST_FONT_PX = 4;
 const FAINTEST_ALPHA = 0.06;
 /** Summed over the three channels. */
 const LEAST_CONTRAST = 24;
 const NEIGHBOURS_CHECKED = 40;
+/** @type {Colour} */
+const WHITE = [255, 255, 255, 1];
 
 /** @type {Map<string, Colour>} */
 const parsedColours = new Map();
@@ -40,41 +45,61 @@ function paint(css) {
 
 /**
  * The nearest background colour behind an element, and whose it is. Null where it cannot be told.
- * @type {(element: Element) => {colour: Colour, owner: Element} | null}
+ * @param {Sight} sight
+ * @returns {Backdrop | null}
  */
-const backdropOf = perTask((/** @type {Element} */ element) => backdropWith(element, getComputedStyle(element)));
-
-/**
- * @param {Element} element
- * @param {CSSStyleDeclaration} style
- * @returns {{colour: Colour, owner: Element} | null}
- */
-function backdropWith(element, style) {
+function backdropOf(sight) {
+  if (sight.backdrop !== undefined) return sight.backdrop;
+  const { element, style, parent } = sight;
   const colour = colourOf(style.backgroundColor);
-  if (colour[3] > 0) return colour[3] > 0.9 ? { colour, owner: element } : null;
-  const parent = parentOf(element);
-  if (parent) return backdropOf(parent);
+  if (colour[3] > 0) sight.backdrop = colour[3] > 0.9 ? { colour, owner: element } : null;
+  else if (parent) sight.backdrop = backdropOf(parent);
   // A frame is transparent, and a dark scheme has a dark canvas.
-  return window === top && !style.colorScheme.includes("dark") ? { colour: [255, 255, 255, 1], owner: element } : null;
+  else
+    sight.backdrop = window === top && !style.colorScheme.includes("dark") ? { colour: WHITE, owner: element } : null;
+  return sight.backdrop;
 }
 
 /**
  * Whether the text directly inside an element can be read.
- * @param {Element} element
- * @param {CSSStyleDeclaration} style
+ * @param {Sight} sight
  */
-export function isLegible(element, style) {
+export function isLegible(sight) {
+  const { element, style } = sight;
   if (element instanceof SVGElement) return element.getBoundingClientRect().height >= SMALLEST_FONT_PX;
   if (Number.parseFloat(style.fontSize) < SMALLEST_FONT_PX) return false;
   const ink = colourOf(style.webkitTextFillColor);
   if (ink[3] < FAINTEST_ALPHA) {
     return isOutlined(style) || lineageOf(element).some((step) => getComputedStyle(step).backgroundClip === "text");
   }
-  const backdrop = backdropWith(element, style);
+  const backdrop = backdropOf(sight);
   if (!backdrop) return true;
   const [red, green, blue] = backdrop.colour;
   if (Math.abs(ink[0] - red) + Math.abs(ink[1] - green) + Math.abs(ink[2] - blue) >= LEAST_CONTRAST) return true;
   return isOutlined(style) || mayHavePictureBehind(element, backdrop.owner);
+}
+
+/**
+ * Whether a box with a negative `z-index` has sunk behind an opaque one.
+ * @param {Sight} sight
+ * @param {DOMRect} rect
+ */
+export function isBuried({ element, parent }, { left, top, width, height }) {
+  const isOpaque = (/** @type {Element} */ box) =>
+    !box.matches("html, body") && colourOf(getComputedStyle(box).backgroundColor)[3] > 0.9;
+  const stack = document.elementsFromPoint(left + width / 2, top + height / 2);
+  const above = stack.slice(0, Math.max(0, stack.indexOf(element)));
+  const staysInView = (/** @type {Element} */ box) =>
+    lineageOf(box).some((step) => /fixed|sticky/.test(getComputedStyle(step).position));
+  if (above.some((box) => !element.contains(box) && isOpaque(box) && !staysInView(box))) return true;
+  if (stack.includes(element)) return false;
+  // Out of the viewport there is no hit test. It sinks as far as the nearest ancestor that starts a stack of its own.
+  for (let outer = parent; outer?.rect; outer = outer.parent) {
+    const { zIndex, transform, isolation, opacity } = outer.style;
+    if (zIndex !== "auto" || transform !== "none" || isolation !== "auto" || opacity !== "1") return false;
+    if (isOpaque(outer.element)) return outer.rect.top <= top && top + height <= outer.rect.bottom;
+  }
+  return false;
 }
 
 /** @param {CSSStyleDeclaration} style */

@@ -177,7 +177,7 @@ export function visibleText(element) {
     forEachChild(parent, (child) => {
       if (child instanceof Element) gather(child);
       else if (child instanceof Text) {
-        legible ??= showsText(parent, sight);
+        legible ??= showsText(sight);
         if (legible) text += child.data;
       }
     });

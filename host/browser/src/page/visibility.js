@@ -2,7 +2,7 @@
 
 import { wheelListeners } from "./census.js";
 import { forEachChild, parentOf, perTask } from "./dom.js";
-import { isLegible } from "./legibility.js";
+import { isBuried, isLegible } from "./legibility.js";
 
 /**
  * The part of the plane that can be brought into view, and the element that limits it.
@@ -11,6 +11,9 @@ import { isLegible } from "./legibility.js";
 
 /**
  * @typedef {object} Sight
+ * @property {Element} element
+ * @property {Sight | null} parent
+ * @property {import("./legibility.js").Backdrop | null | undefined} backdrop Once it has been worked out.
  * @property {CSSStyleDeclaration} style
  * @property {string} display
  * @property {DOMRect | null} rect Inline elements are not measured: that would double the cost of a page.
@@ -54,9 +57,23 @@ export function look(element, parent) {
   const display = style.display;
   if (display === "none") return null;
   const bounds = parent?.bounds ?? documentBounds(element);
-  const [placed, faded] = [parent?.placed ?? true, parent?.faded ?? false];
+  const placed = parent?.placed ?? true;
+  const faded = parent?.faded ?? false;
   /** @type {Sight} */
-  const sight = { style, display, rect: null, shown: true, placed, faded, fixed: false, scrolls: false, bounds };
+  const sight = {
+    element,
+    parent,
+    backdrop: undefined,
+    style,
+    display,
+    rect: null,
+    shown: true,
+    placed,
+    faded,
+    fixed: false,
+    scrolls: false,
+    bounds,
+  };
   const drawn = element.checkVisibility(DRAWN);
   if (!drawn && display !== "contents" && !element.checkVisibility()) return null;
   const flows = display === "inline" || display === "contents";
@@ -81,15 +98,17 @@ function place(element, sight, flows) {
   if (position === "fixed" || position === "absolute") leaveFlow(element, sight, position);
   if (Number(style.opacity) < FAINTEST_OPACITY && !appearsOnScrolling(style, rect)) sight.faded = true;
   if (style.filter.includes("opacity(0)")) sight.faded = true;
+  if (position !== "static" && Number(style.zIndex) < 0 && isBuried(sight, rect)) sight.faded = true;
   const shrunk = (rect.width < 2 || rect.height < 2) && isScaledAway(element, rect);
   if (shrunk || CLIPPED_AWAY.test(style.clipPath) || (position === "absolute" && isClippedAway(style.clip))) {
     sight.bounds = { ...NOWHERE, clipper: null };
   }
   sight.placed = overlaps(rect, sight.bounds);
-  if (flows || element === document.documentElement || style.overflow === "visible") return;
+  const overflow = flows ? "visible" : style.overflow;
+  if (overflow === "visible" || element === document.documentElement) return;
   // The body's overflow applies to the viewport, unless the root has its own.
   if (element === document.body && getComputedStyle(document.documentElement).overflow === "visible") return;
-  clip(element, sight, rect);
+  clip(element, sight, rect, overflow);
 }
 
 /**
@@ -118,31 +137,34 @@ function leaveFlow(element, sight, position) {
  * @param {Element} element
  * @param {Sight} sight
  * @param {DOMRect} rect
+ * @param {string} overflow
  */
-function clip(element, sight, rect) {
+function clip(element, sight, rect, overflow) {
   const { style, bounds } = sight;
-  if (!sight.placed || (rect.width < 2 && style.overflowX !== "visible")) sight.placed = false;
-  if (rect.height < 2 && style.overflowY !== "visible") sight.placed = false;
+  const [across = "", down = across] = overflow.split(" ");
+  if ((rect.width < 2 && across !== "visible") || (rect.height < 2 && down !== "visible")) sight.placed = false;
   if (!sight.placed) {
     sight.bounds = { ...NOWHERE, clipper: element };
     return;
   }
   const next = { ...bounds, clipper: element };
-  const { scrollWidth, scrollHeight, scrollLeft, scrollTop, clientWidth, clientHeight } = element;
-  const [spareWidth, spareHeight] = [scrollWidth - clientWidth, scrollHeight - clientHeight];
   // Reversed layouts scroll backwards from zero.
-  if (canScroll(element, style.overflowX)) {
-    next.left = rect.left - scrollLeft - (style.direction === "rtl" ? spareWidth : 0);
-    next.right = rect.right - scrollLeft + spareWidth;
-  } else if (style.overflowX !== "visible") {
+  if (canScroll(element, across)) {
+    const spare = element.scrollWidth - element.clientWidth;
+    const scrolled = spare && element.scrollLeft;
+    next.left = rect.left - scrolled - (spare && style.direction === "rtl" ? spare : 0);
+    next.right = rect.right - scrolled + spare;
+  } else if (across !== "visible") {
     next.left = Math.max(bounds.left, rect.left);
     next.right = Math.min(bounds.right, rect.right);
   }
-  if (canScroll(element, style.overflowY)) {
-    next.top = rect.top - scrollTop - (style.flexDirection === "column-reverse" ? spareHeight : 0);
-    next.bottom = rect.bottom - scrollTop + spareHeight;
-    sight.scrolls = spareHeight > 8;
-  } else if (style.overflowY !== "visible") {
+  if (canScroll(element, down)) {
+    const spare = element.scrollHeight - element.clientHeight;
+    const scrolled = spare && element.scrollTop;
+    next.top = rect.top - scrolled - (spare && style.flexDirection === "column-reverse" ? spare : 0);
+    next.bottom = rect.bottom - scrolled + spare;
+    sight.scrolls = spare > 8;
+  } else if (down !== "visible") {
     next.top = Math.max(bounds.top, rect.top);
     next.bottom = Math.min(bounds.bottom, rect.bottom);
   }
@@ -196,14 +218,14 @@ function appearsOnScrolling(style, rect) {
 
 /**
  * Whether the text directly inside an element can be seen.
- * @param {Element} element
  * @param {Sight} sight
  */
-export function showsText(element, { shown, style, rect }) {
+export function showsText(sight) {
+  const { element, shown, style, rect } = sight;
   if (!shown || (element instanceof HTMLDetailsElement && !element.open)) return false;
   if (rect && (Number.parseFloat(style.textIndent) < FAR_INDENT_PX || style.contentVisibility === "hidden"))
     return false;
-  return isLegible(element, style);
+  return isLegible(sight);
 }
 
 /** @type {(element: Element) => Sight | null} */

@@ -95,7 +95,10 @@ impl Walker<'_> {
         let breaks_line =
             element.display == Display::Block || element.tag == "br" || is_marked || description.is_some();
         if breaks_line {
-            self.after_link |= description.as_ref().is_some_and(|own| own.listed.role == "link");
+            if description.as_ref().is_some_and(|own| own.listed.role == "link") {
+                self.words.truncate(self.words.trim_end_matches(['[', '(']).len());
+                self.after_link = true;
+            }
             self.end_line();
         } else if element.display == Display::InlineBox {
             push_gap(&mut self.words);
