@@ -33,6 +33,8 @@ pub struct CaptureRequest {
     /// Capture content (addresses and inline markup) in place of controls and their positions.
     pub content: bool,
     pub ignored_tags: Vec<String>,
+    /// For a frame, the colour behind it.
+    pub behind: Option<[f32; 4]>,
 }
 
 /// Says which documents may be read.
@@ -112,8 +114,11 @@ impl Tab {
     ) -> BoxFuture<'a, Result<Page>> {
         async move {
             let mut page = self.collect(&document, request, roots).await?;
-            let frames = page.elements().filter_map(|(index, element)| Some((index, element.frame.clone()?)));
-            let capturing = frames.map(|(index, frame)| async move {
+            let frames = page.elements().filter_map(|(index, element)| {
+                Some((index, element.frame.clone()?, element.behind.as_deref().copied()))
+            });
+            let capturing = frames.map(|(index, frame, behind)| async move {
+                let request = &CaptureRequest { behind, ..request.clone() };
                 let child = self.frame_document(&frame).ok_or("it has gone");
                 let captured = match child {
                     Ok(child) if filter.may_read(&child).await => self.capture_frame(child, request, filter).await,
@@ -153,7 +158,7 @@ impl Tab {
     }
 
     async fn collect(&self, document: &Document, request: &CaptureRequest, roots: Option<Vec<u32>>) -> Result<Page> {
-        let mut arguments = json!([{"content": request.content, "ignoredTags": request.ignored_tags, "roots": roots}]);
+        let mut arguments = json!([{"content": request.content, "ignoredTags": request.ignored_tags, "roots": roots, "behind": request.behind}]);
         for wake_frames in [true, false] {
             arguments[0]["wakeFrames"] = wake_frames.into();
             if let Some(json) = self.walk(document, request, &arguments).await? {

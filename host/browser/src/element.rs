@@ -48,6 +48,8 @@ pub struct Field {
     pub value: String,
     pub password: bool,
     pub checked: Option<bool>,
+    /// Neither checked nor unchecked.
+    pub mixed: bool,
     pub visible: bool,
     pub disabled: bool,
     pub readonly: bool,
@@ -129,6 +131,11 @@ impl Element {
     pub async fn focus(&self, select_all: bool) -> Result<Option<Self>> {
         let key: Option<u32> = self.document.call("focusField", json!([self.key, select_all])).await?;
         Ok(key.map(|key| self.document.element(key)))
+    }
+
+    /// Scrolls the pane that it is in, but never the page, until it is at the top.
+    pub async fn scroll_to_top_of_pane(&self) -> Result<()> {
+        self.document.call("raiseInPane", json!([self.key])).await
     }
 
     /// Returns false, having changed nothing, if the picker cannot hold that value.

@@ -17,6 +17,7 @@ pub(crate) fn library() -> &'static str {
     static SOURCE: LazyLock<String> = LazyLock::new(|| {
         let modules = modules![
             "dom",
+            "rows",
             "census",
             "legibility",
             "visibility",

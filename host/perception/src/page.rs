@@ -93,6 +93,8 @@ pub struct Element {
     pub hints: Option<String>,
     /// The browser's name for the frame that this element shows. The frame's nodes are this element's children.
     pub frame: Option<String>,
+    /// The plain colour that a frame is drawn on: red, green, blue and alpha.
+    pub behind: Option<Box<[f32; 4]>>,
     /// Why a frame's content is missing.
     pub unavailable: Option<String>,
     /// Where it is in its document's viewport. Only some elements are measured.

@@ -15,6 +15,7 @@ mod options;
 mod outcome;
 mod page;
 mod parameters;
+mod passwords;
 mod policy;
 mod pool;
 mod query;

@@ -68,11 +68,7 @@ impl Page {
 
         let mut events = std::mem::take(&mut *inner.call.events.lock());
         events.extend(self.session.0.warning.lock().take());
-        events.dedup();
-        if events.len() > MOST_EVENTS {
-            let left_out = events.split_off(MOST_EVENTS).len();
-            events.push(format!("and {left_out} more events"));
-        }
+        events = abridged(events);
         if self.depth > 0 {
             self.call.events.lock().extend(events.iter().cloned());
         }
@@ -168,4 +164,14 @@ fn without_large_data(outcome: &Outcome) -> Outcome {
         data,
         page_replaced: outcome.page_replaced,
     }
+}
+
+/// A page can cause events without end.
+pub(crate) fn abridged(mut events: Vec<String>) -> Vec<String> {
+    events.dedup();
+    if events.len() > MOST_EVENTS {
+        let left_out = events.split_off(MOST_EVENTS).len();
+        events.push(format!("and {left_out} more events"));
+    }
+    events
 }

@@ -8,6 +8,7 @@ use civetta_browser::{CaptureRequest, Context, Happening, Tab, TabSummary};
 use civetta_core::{Error, ErrorCode, Result};
 use civetta_perception::{Portion, Shown, View};
 
+use crate::page::abridged;
 use crate::{Access, Observation, ObserveOptions, Page};
 
 pub const DEFAULT_MAX_TOKENS: usize = 8000;
@@ -64,6 +65,9 @@ impl Page {
     pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
         let mut tabs = self.session.tabs().await?;
         for tab in &mut tabs {
+            tab.url = self.session.0.passwords.hide_in_url(tab.url.clone());
+            // A page without a title has its address for one.
+            self.session.0.passwords.hide(&mut tab.title);
             if self.policy.permit(Access::Read, &tab.origin).await.is_err() {
                 (tab.title, tab.url) = (String::new(), tab.origin.clone());
             }
@@ -102,7 +106,9 @@ impl Page {
         if is_another_document {
             ids.keep_documents(|serial| context.document(serial).is_some());
         }
-        Ok(View::of(&captured, &mut ids))
+        let mut view = View::of(&captured, &mut ids);
+        self.session.0.passwords.hide(&mut view.url);
+        Ok(view)
     }
 
     /// Reads the current tab, and again if its document was replaced meanwhile.
@@ -165,7 +171,8 @@ impl Page {
         let mut text = view.header();
         // What a plugin reads is not what its caller has seen or been told.
         if self.depth == 0 {
-            self.take_in(context.take_happenings()).await.iter().for_each(|event| text.extend(["\nnote: ", event]));
+            let notes = abridged(self.take_in(context.take_happenings()).await);
+            notes.iter().for_each(|event| text.extend(["\nnote: ", event]));
             self.write_tabs(&context, &mut text).await?;
         }
         if let Some(kind) = view.captcha {

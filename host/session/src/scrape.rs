@@ -89,7 +89,7 @@ impl Page {
 
     async fn scrape_rendered(&self, options: &ScrapeOptions) -> Result<Scrape> {
         let selector = &options.parsed_selector()?;
-        let request = &CaptureRequest { content: true, ignored_tags: options.tag_names()? };
+        let request = &CaptureRequest { content: true, ignored_tags: options.tag_names()?, behind: None };
         let captured = self.read(|tab| async move {
             let Some(selector) = selector else { return tab.capture(request, None, &self.policy).await };
             let roots = tab.locate(selector, None, &self.policy).await?;
@@ -108,6 +108,11 @@ impl Page {
             link_placeholders: options.use_link_placeholders,
         };
         let Markdown { text, links } = markdown(&captured, &style);
-        Ok(Scrape { url: captured.top().url.clone(), title: captured.top().title.clone(), markdown: text, links })
+        Ok(Scrape {
+            url: self.session.0.passwords.hidden_in(&captured.top().url).unwrap_or_else(|| captured.top().url.clone()),
+            title: captured.top().title.clone(),
+            markdown: text,
+            links,
+        })
     }
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::files::Files;
 use crate::identity::Belongings;
 use crate::memory::{Recalled, WriteBack};
+use crate::passwords::TypedPasswords;
 use crate::reading::LastSeen;
 use crate::secrecy::Exposure;
 use crate::{Guard, Page, Proxies, Registry, SharedBrowser, Step, Witness};
@@ -58,6 +59,7 @@ pub(crate) struct Shared {
     pub registry: Registry,
     pub files: Files,
     pub ids: Mutex<Ids>,
+    pub passwords: TypedPasswords,
     pub last_seen: Mutex<Option<LastSeen>>,
     pub history: Mutex<Vec<Step>>,
     pub witness: OnceLock<Arc<dyn Witness>>,
@@ -131,6 +133,7 @@ impl Session {
             options,
             registry,
             ids: Mutex::default(),
+            passwords: TypedPasswords::default(),
             last_seen: Mutex::default(),
             history: Mutex::default(),
             witness: OnceLock::new(),
@@ -196,7 +199,8 @@ impl Session {
     /// The current tab's address, without waiting for the page.
     pub fn url(&self) -> url::Url {
         let showing = self.running_context().ok().flatten().and_then(|context| context.showing());
-        showing.map_or_else(|| "about:blank".parse().expect("it is a URL"), |(url, _)| self.scrubbed(url))
+        let shown = |(url, _)| self.scrubbed(self.0.passwords.hide_in_url(url));
+        showing.map_or_else(|| "about:blank".parse().expect("it is a URL"), shown)
     }
 
     /// How many steps the session has taken.

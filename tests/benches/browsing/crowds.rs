@@ -33,7 +33,12 @@ pub async fn measure(table: &mut Table) {
     let all_memory = || memory(std::process::id(), false) + memory(std::process::id(), true);
     let (_first, with_one) = (open(&host, &urls[0]).await, all_memory());
     let _others = join_all(urls[..SESSIONS].iter().map(|url| open(&host, url))).await;
-    table.row("Memory for each further session, browser included", (all_memory() - with_one) / SESSIONS as f64, " MiB", None);
+    table.row(
+        "Memory for each further session, browser included",
+        (all_memory() - with_one) / SESSIONS as f64,
+        " MiB",
+        None,
+    );
     host.close().await;
 }
 

@@ -11,9 +11,11 @@ const RESTLESS: &str = "<button id=count onclick='textContent++'>0</button><ul i
     (function poll() { fetch('/poll?delay=50').then(poll) })()</script>";
 
 pub async fn measure(table: &mut Table) {
-    let frames: String = (0..50).map(|n| format!("<iframe src='{}/frame'></iframe>", ["{{SELF}}", "{{OTHER}}"][n % 2])).collect();
+    let frames: String =
+        (0..50).map(|n| format!("<iframe src='{}/frame'></iframe>", ["{{SELF}}", "{{OTHER}}"][n % 2])).collect();
     let (small, large, frame) = (table_page(1000), table_page(10_000), table_page(3));
-    let pages = [("/1000", &*small), ("/10000", &*large), ("/frames", &*frames), ("/frame", &*frame), ("/restless", RESTLESS)];
+    let pages =
+        [("/1000", &*small), ("/10000", &*large), ("/frames", &*frames), ("/frame", &*frame), ("/restless", RESTLESS)];
     let (site, workspace) = (tokio::task::block_in_place(|| Site::new(&pages)), workspace());
     let host = start(&workspace).await;
 
@@ -34,9 +36,19 @@ pub async fn measure(table: &mut Table) {
     }
 
     let page = open(&host, &site.url("/frames")).await;
-    table.row("50 frames, half from another site: observe", median(9, async || observe(&page).await).await, " ms", None);
+    table.row(
+        "50 frames, half from another site: observe",
+        median(9, async || observe(&page).await).await,
+        " ms",
+        None,
+    );
     let page = open(&host, &site.url("/restless")).await;
-    table.row("A page that never rests: click and list the changes", median(31, async || step(&page).await).await, " ms", None);
+    table.row(
+        "A page that never rests: click and list the changes",
+        median(31, async || step(&page).await).await,
+        " ms",
+        None,
+    );
     drop(page);
 
     let page = open(&host, &site.url("/frame")).await;
@@ -55,7 +67,12 @@ pub async fn measure(table: &mut Table) {
         mcp.observe();
         memory(mcp.server().id(), false)
     });
-    table.row("10,000 rows against 1,000: memory added to the host", (large - before) / (small - before), "x", Some(12.0));
+    table.row(
+        "10,000 rows against 1,000: memory added to the host",
+        (large - before) / (small - before),
+        "x",
+        Some(12.0),
+    );
 }
 
 async fn observe(page: &Page) {

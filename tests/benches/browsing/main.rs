@@ -4,6 +4,7 @@
 mod crowds;
 mod growth;
 #[path = "../../e2e/plugins/guests.rs"]
+#[expect(dead_code, reason = "it is shared with the tests")]
 mod guests;
 mod ways_in;
 
@@ -75,9 +76,15 @@ async fn median<T>(runs: usize, mut work: impl AsyncFnMut() -> T) -> f64 {
 
 /// A table of data, with a link, a field and a button in each row.
 fn table_page(rows: usize) -> String {
-    let row = |n| format!("<tr><td><a href=/item/{n}>Item {n}</a><td>Some words about it<td>{n}.50<td><input value=1><td><button>Remove</button>");
+    let row = |n| {
+        format!(
+            "<tr><td><a href=/item/{n}>Item {n}</a><td>Some words about it<td>{n}.50<td><input value=1><td><button>Remove</button>"
+        )
+    };
     let rows: String = (0..rows).map(row).collect();
-    format!("<button id=count onclick='textContent++'>0</button><table><tr><th>Name<th>Note<th>Price<th>Count<th>{rows}</table>")
+    format!(
+        "<button id=count onclick='textContent++'>0</button><table><tr><th>Name<th>Note<th>Price<th>Count<th>{rows}</table>"
+    )
 }
 
 /// The proportional set size, in MiB, of a process, or of all its descendants. Only Linux tells it.
@@ -85,7 +92,8 @@ fn memory(process: u32, descendants: bool) -> f64 {
     let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
     if !descendants {
         let totals = read(format!("/proc/{process}/smaps_rollup"));
-        let size = totals.lines().find_map(|line| line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse().ok());
+        let size =
+            totals.lines().find_map(|line| line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse().ok());
         return size.unwrap_or(0.0) / 1024.0;
     }
     let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();

@@ -23,12 +23,16 @@ pub async fn measure(table: &mut Table) {
     table.row("A key press through the library", direct, " ms", None);
 
     // The browser's own time varies more than an interface costs, so each is set against the steps that it recorded.
-    let (mut added, drive) = (Vec::new(), json!({"type": "probe__drive", "steps": vec!["press Shift"; CALLS_BY_PLUGIN]}));
+    let (mut added, drive) =
+        (Vec::new(), json!({"type": "probe__drive", "steps": vec!["press Shift"; CALLS_BY_PLUGIN]}));
     for _ in 0..7 {
         let offset = page.session().offset();
         page.execute(drive.clone()).await.unwrap();
-        let (outer, inner): (Vec<_>, Vec<_>) = page.session().history(offset).into_iter().partition(|step| step.depth == 0);
-        added.push((outer[0].duration_ms - inner.iter().map(|step| step.duration_ms).sum::<f64>()) / CALLS_BY_PLUGIN as f64);
+        let (outer, inner): (Vec<_>, Vec<_>) =
+            page.session().history(offset).into_iter().partition(|step| step.depth == 0);
+        added.push(
+            (outer[0].duration_ms - inner.iter().map(|step| step.duration_ms).sum::<f64>()) / CALLS_BY_PLUGIN as f64,
+        );
     }
     added.sort_by(f64::total_cmp);
     table.row("Added by a plugin's page call", added[added.len() / 2], " ms", Some(0.2));
@@ -66,7 +70,12 @@ pub async fn measure(table: &mut Table) {
         median(100, async || Run::of(&mut command).success()).await
     };
     workspace.run(["page", "goto", &url]).success();
-    table.row("Added by `civetta page`", command(&["page", "read_network", "absent"]).await - direct, " ms", Some(10.0));
+    table.row(
+        "Added by `civetta page`",
+        command(&["page", "read_network", "absent"]).await - direct,
+        " ms",
+        Some(10.0),
+    );
     workspace.run(["session", "stop"]).success();
     table.row("`civetta --help`", command(&["--help"]).await, " ms", Some(10.0));
 }

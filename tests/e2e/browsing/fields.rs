@@ -151,7 +151,7 @@ fn options_are_chosen_with_one_trusted_event() {
 #[test]
 fn drop_downs_that_pages_build_are_operated() {
     let mut visit = Visit::new();
-    let list = "<script>const offer = names => document.body.insertAdjacentHTML('beforeend', names.map(name => `<div role=option onclick=\"say('${name}')\">${name}</div>`).join(''))</script>";
+    let list = "<script>const offer = names => document.body.insertAdjacentHTML('beforeend', names.map(name => `<div role=option onclick=\"say('${name}'); document.body.prepend('${name}')\">${name}</div>`).join(''))</script>";
     for opener in [
         "<div role=combobox aria-label=City onpointerdown=\"setTimeout(offer, 99, ['Lima', 'Lyon'])\">Pick</div>",
         "<input role=combobox aria-label=City onkeyup=\"offer([value + 'ne', value])\">",
@@ -180,4 +180,53 @@ fn a_form_is_filled_by_what_its_fields_are_for() {
         "q=&a=1&lastName=2&b=3&c=4&addr_line2=5&country=FR&zip=6&trap_email=&e=7&g=7&h=8"
     );
     has(visit.act("form_fill", json!({"value": {"emial": "x"}})).unwrap_err(), &["did you mean `email`"]);
+}
+
+#[test]
+fn a_drop_down_is_scrolled_and_its_choice_is_checked() {
+    let mut visit = Visit::new();
+    visit.open(
+        r#"<div id=c role=combobox aria-label=Plan onclick="pane.hidden = false; draw()">Free</div>
+        <div id=pane hidden style="height:60px;overflow:auto" onscroll="draw()"><div id=list style="height:1000px;position:relative"></div></div>
+        <script>function draw() {
+          const first = Math.floor(pane.scrollTop / 20);
+          list.innerHTML = [0, 1, 2, 3].map(n => first + n).filter(n => n < 50).map(n => `<div role=option onclick="choose(${n})"
+            style="position:absolute;top:${n * 20}px">Plan ${n}</div>`).join('');
+        }
+        function choose(n) { if (n != 1) c.textContent = `Plan ${n}`; pane.scrollTop = 0; pane.hidden = true }</script>"#,
+    );
+    has(
+        visit.on("select_dropdown_option", "Plan", json!({"value": "Plan 1"})).unwrap_err(),
+        &["does not show it as chosen"],
+    );
+    has(visit.on("select_dropdown_option", "Plan", json!({"value": "Plan 12"})).unwrap(), &["Plan = \"Plan 12\""]);
+}
+
+#[test]
+fn a_fill_touches_no_other_field_and_types_nothing_twice() {
+    let mut visit = Visit::new();
+    visit.open(
+        r#"<p><input id=a aria-label=Kettles style=width:50px oninput="value = Math.min(10, value)"><input id=b style=width:50px value=3></p>
+        <input aria-label=Tags onkeydown="if (event.key == ',') { say(value); value = ''; return false }">"#,
+    );
+    has(visit.fill("Kettles", "50").unwrap_err(), &["now holds \"10\""]);
+    assert_eq!(visit.value("b.value"), "3");
+    has(visit.fill("Tags", "rust,").unwrap_err(), &["whether the page took the text"]);
+    assert_eq!(visit.said(), "rust");
+}
+
+#[test]
+fn fields_that_pages_draw_themselves_are_operated() {
+    let mut visit = Visit::new();
+    visit.open(
+        r#"<div onmousedown="keys.focus(); return false"><div style="height:0;overflow:hidden"><textarea id=keys oninput="code.textContent = value">old code</textarea></div><pre id=code>old code</pre></div>
+        <div id=context aria-label=Notes style="height:40px"></div>
+        <p style="position:relative"><input style="width:99px;height:40px"><span style="position:absolute;left:0;top:0;width:99px;height:40px">Email</span></p>
+        <div role=checkbox aria-checked=mixed onclick="ariaChecked = ariaChecked != 'true'">All</div>
+        <script>context.editContext = new EditContext(); context.editContext.ontextupdate = () => context.textContent = context.editContext.text</script>"#,
+    );
+    has(visit.fill("old code", "new code").unwrap(), &["now shows \"new code\""]);
+    has(visit.fill("Notes", "jotted").unwrap(), &["Notes = \"jotted\""]);
+    has(visit.fill("Email", "a@b.example").unwrap(), &["Email = \"a@b.example\""]);
+    has(visit.on("check", "All", json!({"value": false})).unwrap(), &["All unchecked"]);
 }

@@ -37,3 +37,15 @@ fn an_action_reports_only_what_changed() {
     assert!(result.ends_with("\n  Unchanged\n- 1 item\n+ 2 items\n~ B1 Add disabled"), "{result}");
     has(visit.click("Idle"), &["clicked B2 \"Idle\"", "(no change on the page)"]);
 }
+
+#[test]
+fn an_id_does_not_pass_to_the_item_that_shifts_into_its_element() {
+    let mut visit = Visit::new();
+    visit.open(LIST);
+    visit.value("list.children[1].firstChild.data = 'Birch, renamed '");
+    visit.act("click", json!({"id": "B2"})).unwrap();
+    visit.value("['Yew', 'Ash', 'Birch'].forEach((name, row) => list.children[row].firstChild.data = name)");
+    has(visit.act("click", json!({"id": "B2"})).unwrap_err(), &["stale-id"]);
+    lacks(visit.see(), &["B1", "B2", "B3"]);
+    assert_eq!(visit.said(), "Birch");
+}

@@ -88,7 +88,8 @@ fn hidden_text_is_left_out_however_it_is_hidden() {
                 "shown again",
                 "white on dark",
                 "only hidden from readers",
-                "boxless", "low but open",
+                "boxless",
+                "low but open",
                 "down the pane",
                 "far below",
             ],
@@ -248,4 +249,58 @@ fn documents_that_are_not_modern_html_are_read() {
         visit.mcp.goto(&visit.site.url("/old"));
         has(visit.see(), &[wanted]);
     }
+}
+
+#[test]
+fn a_password_stays_hidden_in_a_new_field_and_in_an_address() {
+    let mut visit = Visit::new();
+    visit.open(
+        r#"<form><input id=p name=key type=password aria-label=Secret><button>Send</button></form>
+        <button onclick="p.outerHTML = `<input id=p name=key aria-label=Secret value='${p.value}'>`">Show</button>"#,
+    );
+    let mut texts = vec![visit.fill("Secret", "swordfish 1&").unwrap(), visit.click("Show"), visit.click("Send")];
+    texts.extend(["read_network", "reload"].map(|action| visit.act(action, json!({})).unwrap()));
+    has(&texts[2], &["?key=******"]);
+    lacks(texts.join("\n"), &["swordfish"]);
+}
+
+#[test]
+fn text_hidden_by_class_or_in_a_frame_is_left_out_and_deferred_sections_are_read() {
+    let styles = [
+        "opacity:.01",
+        "position:relative;left:-9999px",
+        "clip-path:inset(0 100% 0 0)",
+        "filter:opacity(0)",
+        "color:#fff;background:#fff8",
+        "color:#fff;text-shadow:0 0 transparent",
+        "display:block;max-height:0;overflow:hidden;padding:2px",
+        "display:block;text-indent:100%;overflow:hidden;white-space:nowrap",
+    ];
+    let hidden = styles
+        .iter()
+        .enumerate()
+        .map(|(n, style)| format!("<style>.h{n}{{{style}}}</style><p><span class=h{n}>smuggled {n}</span>"));
+    let section = format!(
+        "<section style='content-visibility:auto;contain-intrinsic-size:50px'>{}<button>End</button></section>",
+        "<p>Deferred".repeat(40)
+    );
+    let page = Visit::new().open(&format!(
+        "{}<iframe srcdoc='<p style=color:#fff>smuggled'></iframe><div style=background:#000><iframe srcdoc='<p style=color:#fff>Light'></iframe></div>
+        <svg><text y=20 fill=none>smuggled</text></svg><select><option>Open<option style=display:none>smuggled</select>{}",
+        hidden.collect::<String>(),
+        section.repeat(6),
+    ));
+    lacks(&page, &["smuggled"]);
+    has(&page, &["Light", "B6 End"]);
+    assert_eq!(page.matches("Deferred").count(), 240);
+}
+
+#[test]
+fn days_nested_listeners_and_errors_in_labels_are_listed() {
+    let page = Visit::new().open(
+        r#"<table onclick=""><tr><th>Mo<th>Tu<tr><td role=gridcell>1<td role=gridcell>2</table>
+        <div role=button>Chip <span title=Remove onclick="say()">×</span></div><button aria-label="Pay $500">Pay $5</button>
+        <label>Email <input> <span role=alert>is required</span></label><script>document.querySelector('table').onclick = () => {}</script>"#,
+    );
+    has(page, &["alert: is required\n", "  M1 1\n  M2 2", "B1 Chip\nM3 × Remove", "Pay $5 (Pay $500)"]);
 }

@@ -1,7 +1,7 @@
 // Finding a point where the mouse reaches an element, and making sure that a press lands nowhere else.
 
 import { frameNames } from "./census.js";
-import { isDisabled } from "./controls.js";
+import { isDisabled, isTextControl } from "./controls.js";
 import { elementAt, elementOf, forEachChild, keyOf, lineageOf, shadowOf } from "./dom.js";
 import { labelsOf, mention } from "./names.js";
 import { askTimers, beginAction, isConsequential, nextFrame } from "./settle.js";
@@ -73,11 +73,22 @@ function reaches(hit, surface, point, strictly) {
   }
   if (!hit) return false;
   if (hit.closest("label")?.control === surface) return true;
+  if (isTextControl(surface) && isFloatingLabel(hit, surface)) return true;
   // Text that is slotted into the surface is reported as its parent, the shadow host.
   const inner = shadowOf(hit)
     ?.elementsFromPoint(point.x, point.y)
     .find((element) => element !== hit);
   return inner !== undefined && inner.getRootNode() === shadowOf(hit) && lineageOf(inner).includes(surface);
+}
+
+/**
+ * Whether something over a field is the field's own caption.
+ * @param {Element} hit
+ * @param {Element} field
+ */
+function isFloatingLabel(hit, field) {
+  const isSmall = hit.getBoundingClientRect().height <= 1.5 * field.getBoundingClientRect().height;
+  return isSmall && !hit.closest(OWN_PURPOSE) && !hit.contains(field) && !!field.parentElement?.contains(hit);
 }
 
 /**

@@ -17,7 +17,7 @@ import {
   setPicker,
 } from "./fields.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
-import { finishScroll, planScroll } from "./scrolling.js";
+import { finishScroll, planScroll, raiseInPane } from "./scrolling.js";
 import { entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts } from "./secrecy.js";
 import { matchStep } from "./selectors.js";
 import { beginAction, nextChange, nextFrame, quiet, useTimerChannel } from "./settle.js";
@@ -30,7 +30,7 @@ export function createApi(timerChannel) {
     ...{ aim, aimThrough, pressVerdict, probe, project },
     ...{ collect, countNodes, noteListeners, elementOf, holdInput, acceptsDrop },
     ...{ focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker },
-    ...{ drawMarks, eraseMarks, readExtent, reveal, finishScroll, planScroll },
+    ...{ drawMarks, eraseMarks, readExtent, reveal, finishScroll, planScroll, raiseInPane },
     ...{ beginAction, nextChange, nextFrame, quiet },
     ...{ entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts, fillCaptcha, findCaptchas },
     readSessionStorage: () =>

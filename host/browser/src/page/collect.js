@@ -5,10 +5,12 @@ import { frameNames, pointerListeners } from "./census.js";
 import { clueTo, describeControl, OPERABLE_ROLES } from "./controls.js";
 import { elementAt, elementOf, forEachChild, keyOf, lineageOf, parentOf, tidy } from "./dom.js";
 import { imageAddress } from "./images.js";
+import { colourBehind, setCanvas } from "./legibility.js";
 import { altOf, ariaLabelOf, implicitRoleOf, isEditingHost, labelOf, labelsOf, roleOf } from "./names.js";
-import { isVisible, look, overlaps, showsText, sightOf } from "./visibility.js";
+import { isVisible, isWithinReach, look, showsText, sightOf } from "./visibility.js";
 
 /** @import {Control} from "./controls.js" */
+/** @import {Colour} from "./legibility.js" */
 /** @import {Sight} from "./visibility.js" */
 
 /**
@@ -27,6 +29,7 @@ import { isVisible, look, overlaps, showsText, sightOf } from "./visibility.js";
  * @property {string} [src]
  * @property {string} [hints]
  * @property {string} [frame]
+ * @property {number[]} [behind]
  * @property {number[]} [rect]
  * @property {boolean} [overlay]
  * @property {boolean} [caption]
@@ -46,12 +49,14 @@ import { isVisible, look, overlaps, showsText, sightOf } from "./visibility.js";
  * @property {number} depth
  */
 
-/** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null, wakeFrames: boolean}} Request */
+/** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null, wakeFrames: boolean, behind: Colour | null}} Request */
 
 /** The HTML parser nests no deeper than 512; only script can. */
 const MOST_DEPTH = 1000;
 const MOST_ENTRIES = 4_000_000;
 const LAZY_FRAME_PATIENCE_MS = 3000;
+/** A transparent field holds a code or a choice that the page draws itself. More would be hidden text. */
+const LONGEST_UNSEEN_VALUE = 24;
 const SMALLEST_FIGURE_PX = 24;
 
 /** @param {string} names */
@@ -169,12 +174,14 @@ class Collector {
     if (role) entry.role = tidy(role);
     if (error) entry.error = true;
     const rect = sight.rect ?? (control || boxed || frame ? element.getBoundingClientRect() : null);
-    if (rect && !sight.rect && !overlaps(rect, sight.bounds)) sight.shown = false;
+    if (rect && !sight.rect && !isWithinReach(rect, sight)) sight.shown = false;
     if (!sight.shown && !FIELDS.has(tag)) return null;
-    if (frame && rect && rect.width > 2 && rect.height > 2) entry.frame = frame;
+    if (frame && rect && rect.width > 2 && rect.height > 2)
+      Object.assign(entry, { frame, behind: colourBehind(sight) });
     if (rect && (!this.content || boxed)) entry.rect = [rect.left, rect.top, rect.width, rect.height].map(toInteger);
     if (control) {
       entry.control = control;
+      if (!sight.shown && control.value) control.value = tidy(control.value, LONGEST_UNSEEN_VALUE);
       this.listed.add(element);
       if (inner.inert) control.states = [...(control.states ?? []), "disabled"];
     }
@@ -212,7 +219,7 @@ class Collector {
       inner.operable = true;
       return describeControl(element, role);
     }
-    if (inner.operable || tag === "html" || tag === "body") return undefined;
+    if ((inner.operable && !pointerListeners.has(element)) || tag === "html" || tag === "body") return undefined;
     if (element instanceof HTMLLabelElement && element.control) {
       inner.operable = true;
       return undefined;
@@ -223,7 +230,7 @@ class Collector {
     const listens = hasListener || (inner.delegates && !inner.pointer && isOneOfSeveral(element, tag));
     const draggable = sight.rect !== null && element.getAttribute("draggable") === "true";
     inner.pointer = hasPointer;
-    inner.delegates = hasListener || (inner.delegates && !listens && /^(table|tbody|ul|ol)$/.test(tag));
+    inner.delegates = hasListener || (inner.delegates && !listens && /^(table|tbody|tr|ul|ol)$/.test(tag));
     if (pointer || listens || draggable || sight.scrolls) {
       return { ...describeControl(element, ""), pointer, listens, draggable, scrolls: sight.scrolls };
     }
@@ -316,6 +323,12 @@ function isTransparentField({ placed, faded, rect, style }, outer) {
  * @param {string} tag
  */
 function isOneOfSeveral(element, tag) {
+  if (tag === "td" || tag === "tr") {
+    const cell = tag === "td" ? element : element.lastElementChild;
+    // In a calendar it is the cell that is picked.
+    const isDay = cell?.matches("[role=gridcell], [data-date], [data-day]") && cell.textContent.trim().length <= 2;
+    if (tag === "td" || isDay || cell?.localName === "th") return tag === "td" && !!isDay;
+  }
   const twin = element.nextElementSibling ?? element.previousElementSibling;
   if (twin?.localName !== tag) return false;
   return tag === "li" || tag === "tr" || (element.classList.length > 0 && twin.classList[0] === element.classList[0]);
@@ -397,6 +410,7 @@ function addAddresses(element, entry) {
  * @param {Request} request
  */
 export function collect(request) {
+  setCanvas(request.behind);
   const collector = new Collector(request);
   const root = document.documentElement;
   const roots = new Set(request.roots?.map(elementOf) ?? (root ? [root] : []));

@@ -2,6 +2,7 @@
 
 import { keyOf, lineageOf, tidy } from "./dom.js";
 import { implicitRoleOf, referents, UNSEEN_NAME_LIMIT, unseenText, visibleText } from "./names.js";
+import { noteRow } from "./rows.js";
 import { isVisible } from "./visibility.js";
 
 /**
@@ -23,6 +24,9 @@ import { isVisible } from "./visibility.js";
  * @property {boolean} [draggable]
  * @property {boolean} [scrolls]
  */
+
+/** @type {Map<Element, string>} */
+const lastPasswords = new Map();
 
 export const OPERABLE_ROLES = new Set(
   `button link checkbox radio switch textbox searchbox combobox slider spinbutton option tab treeitem menuitem
@@ -61,7 +65,13 @@ export function isPassword(element) {
   if (element.type === "password" || /-password\b/.test(element.autocomplete) || /disc|circle|square/.test(masked)) {
     passwordFields.add(element);
   }
-  return passwordFields.has(element);
+  // A "show password" button may also put another field in this one's place.
+  for (const [original, value] of lastPasswords) {
+    if (original !== element && value === element.value && !original.checkVisibility()) passwordFields.add(element);
+  }
+  if (!passwordFields.has(element)) return false;
+  if (element.value) lastPasswords.set(element, element.value);
+  return true;
 }
 
 /**
@@ -132,7 +142,10 @@ export function describeControl(element, role) {
       if (typeof state === "string") states.push(state);
     }
   }
-  if (role !== "link") describeField(element, control, states);
+  if (role !== "link") {
+    describeField(element, control, states);
+    noteRow(element);
+  }
   if (states.length) control.states = [...new Set(states)];
   return control;
 }
@@ -150,7 +163,9 @@ function describeField(element, control, states) {
   if (element instanceof HTMLMediaElement) states.push(element.paused ? "paused" : "playing");
   if (element instanceof HTMLSelectElement) {
     control.inputType = element.multiple ? "multiple select" : "select";
-    control.options = [...element.options].filter((option) => !option.hidden).map(optionLabel);
+    control.options = [...element.options]
+      .filter((option) => getComputedStyle(option).display !== "none")
+      .map(optionLabel);
   } else if (element instanceof HTMLInputElement) {
     control.inputType = isPassword(element) ? "password" : element.type;
     if (element.type === "range") control.options = [element.min || "0", element.max || "100"];

@@ -1,5 +1,7 @@
 // The flat tree, closed shadow roots included, and the numbers by which the host names elements.
 
+import { forgetRow, isRecycled } from "./rows.js";
+
 /** @type {WeakMap<Element, ShadowRoot>} */
 const closedRoots = new WeakMap();
 /** @type {WeakMap<Element, number>} */
@@ -17,7 +19,9 @@ export const GONE = "element is gone";
 /** @param {Element} element */
 export function keyOf(element) {
   let key = keysByElement.get(element);
-  if (key === undefined) {
+  if (key === undefined || isRecycled(element)) {
+    if (key !== undefined) elementsByKey.delete(key);
+    forgetRow(element);
     key = ++lastKey;
     keysByElement.set(element, key);
     elementsByKey.set(key, new WeakRef(element));
@@ -30,6 +34,7 @@ export function keyOf(element) {
 export function elementOf(key) {
   const element = elementsByKey.get(key)?.deref();
   if (!element || !(element.isConnected || element === heldInput) || element.ownerDocument !== document) throw GONE;
+  if (isRecycled(element)) throw GONE;
   return element;
 }
 

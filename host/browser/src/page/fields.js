@@ -18,7 +18,9 @@ function fieldFor(element) {
   if (element.matches(FIELD) || isChecked(element) !== null) return element;
   const labelled = element.closest("label")?.control;
   const inside = [element, shadowOf(element)].flatMap((tree) => [...(tree?.querySelectorAll(FIELD) ?? [])]);
-  return labelled ?? (inside.length === 1 ? inside[0] : null) ?? element;
+  // An editor that draws its own text keeps an unseen field for the keys.
+  const only = inside.length === 1 ? inside[0] : null;
+  return labelled ?? (only && (!isTextControl(only) || isVisible(only)) ? only : element);
 }
 
 /** @param {Element} field */
@@ -66,6 +68,7 @@ export function readField(key) {
     value: (isTextControl(field) ? field.value : (editorText ?? shownValue(field) ?? "")).toWellFormed(),
     password: isPassword(field),
     checked: isChecked(field),
+    mixed: field.matches("[aria-checked=mixed], [aria-pressed=mixed], [type=checkbox]:indeterminate"),
     visible: isVisible(field),
     disabled: isDisabled(field),
     readonly: field.hasAttribute("readonly") || field.getAttribute("aria-readonly") === "true",

@@ -12,8 +12,9 @@ const FAINTEST_ALPHA = 0.06;
 /** Summed over the three channels. */
 const LEAST_CONTRAST = 24;
 const NEIGHBOURS_CHECKED = 40;
-/** @type {Colour} */
-const WHITE = [255, 255, 255, 1];
+
+/** @type {Colour | null} */
+let canvas = window === top ? [255, 255, 255, 1] : null;
 
 /** @type {Map<string, Colour>} */
 const parsedColours = new Map();
@@ -36,11 +37,11 @@ function channelsOf(css) {
 
 /** @param {string} css */
 function paint(css) {
-  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  if (!canvas) return [];
-  canvas.fillStyle = css;
-  canvas.fillRect(0, 0, 1, 1);
-  return [...canvas.getImageData(0, 0, 1, 1).data].map((value, channel) => (channel === 3 ? value / 255 : value));
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  if (!pen) return [];
+  pen.fillStyle = css;
+  pen.fillRect(0, 0, 1, 1);
+  return [...pen.getImageData(0, 0, 1, 1).data].map((value, channel) => (channel === 3 ? value / 255 : value));
 }
 
 /**
@@ -52,12 +53,40 @@ function backdropOf(sight) {
   if (sight.backdrop !== undefined) return sight.backdrop;
   const { element, style, parent } = sight;
   const colour = colourOf(style.backgroundColor);
-  if (colour[3] > 0) sight.backdrop = colour[3] > 0.9 ? { colour, owner: element } : null;
-  else if (parent) sight.backdrop = backdropOf(parent);
-  // A frame is transparent, and a dark scheme has a dark canvas.
-  else
-    sight.backdrop = window === top && !style.colorScheme.includes("dark") ? { colour: WHITE, owner: element } : null;
+  const alpha = colour[3];
+  const behind = alpha > 0.9 ? null : parent ? backdropOf(parent) : canvasBehind(sight);
+  if (alpha > 0.9) sight.backdrop = { colour, owner: element };
+  else if (alpha === 0 || !behind) sight.backdrop = behind;
+  else {
+    const mix = (/** @type {0 | 1 | 2} */ channel) => colour[channel] * alpha + behind.colour[channel] * (1 - alpha);
+    sight.backdrop = { colour: [mix(0), mix(1), mix(2), 1], owner: behind.owner };
+  }
   return sight.backdrop;
+}
+
+/**
+ * @param {Sight} root
+ * @returns {Backdrop | null}
+ */
+function canvasBehind({ element, style }) {
+  return canvas && !style.colorScheme.includes("dark") ? { colour: canvas, owner: element } : null;
+}
+
+/**
+ * A frame is transparent, so its parent has to say what is behind it.
+ * @param {Colour | null} colour
+ */
+export function setCanvas(colour) {
+  if (window !== top) canvas = colour;
+}
+
+/**
+ * The plain colour behind a frame, if there is one.
+ * @param {Sight} sight
+ */
+export function colourBehind(sight) {
+  const backdrop = backdropOf(sight);
+  return backdrop && !mayHavePictureBehind(sight.element, backdrop.owner) ? backdrop.colour : undefined;
 }
 
 /**
@@ -66,7 +95,10 @@ function backdropOf(sight) {
  */
 export function isLegible(sight) {
   const { element, style } = sight;
-  if (element instanceof SVGElement) return element.getBoundingClientRect().height >= SMALLEST_FONT_PX;
+  if (element instanceof SVGElement) {
+    const isPainted = style.fill !== "none" || style.stroke !== "none";
+    return isPainted && element.getBoundingClientRect().height >= SMALLEST_FONT_PX;
+  }
   if (Number.parseFloat(style.fontSize) < SMALLEST_FONT_PX) return false;
   const ink = colourOf(style.webkitTextFillColor);
   if (ink[3] < FAINTEST_ALPHA) {
@@ -104,7 +136,11 @@ export function isBuried({ element, parent }, { left, top, width, height }) {
 
 /** @param {CSSStyleDeclaration} style */
 function isOutlined(style) {
-  return style.textShadow !== "none" || Number.parseFloat(style.webkitTextStrokeWidth) > 0;
+  const shadows = style.textShadow.match(/\w+\([^)]*\)/g) ?? [];
+  return (
+    shadows.some((shadow) => colourOf(shadow)[3] >= FAINTEST_ALPHA) ||
+    Number.parseFloat(style.webkitTextStrokeWidth) > 0
+  );
 }
 
 /**

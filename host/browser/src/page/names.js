@@ -72,6 +72,7 @@ export function implicitRoleOf(element) {
 
 /** @param {Element} element */
 export function isEditingHost(element) {
+  if (Reflect.get(element, "editContext")) return true;
   if (!element.hasAttribute("contenteditable") && !(element === document.body && document.designMode === "on")) {
     return false;
   }

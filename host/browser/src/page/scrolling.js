@@ -76,3 +76,12 @@ export async function finishScroll(key, from, by, wheeled) {
   }
   return pane.scrollTop;
 }
+
+/** @param {number} key */
+export async function raiseInPane(key) {
+  const element = elementOf(key);
+  const pane = lineageOf(element).find((step) => step !== pageScroller() && isScroller(step));
+  beginAction();
+  pane?.scrollBy({ top: element.getBoundingClientRect().top - pane.getBoundingClientRect().top, behavior: "instant" });
+  await nextFrame();
+}

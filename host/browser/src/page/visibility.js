@@ -26,9 +26,12 @@ import { isBuried, isLegible } from "./legibility.js";
  */
 
 const FAINTEST_OPACITY = 0.06;
+const LONGEST_UNCHECKED_TEXT = 30;
+/** No text can be read through a narrower opening. */
+const NARROWEST_OPENING_PX = 6;
 const FAR_INDENT_PX = -500;
 const DRAWN = { visibilityProperty: true, opacityProperty: true };
-const CLIPPED_AWAY = /^(inset\((50|[5-9]\d|100)%|(circle|ellipse)\(0(px|%)|polygon\((0(px|%) 0(px|%),? ?)+\))/;
+const CLIPPED_AWAY = /^((circle|ellipse)\(0(px|%)|polygon\((0(px|%) 0(px|%),? ?)+\))/;
 const NOWHERE = { left: 0, top: 0, right: -1, bottom: -1 };
 
 /** @returns {Bounds} */
@@ -77,10 +80,56 @@ export function look(element, parent) {
   const drawn = element.checkVisibility(DRAWN);
   if (!drawn && display !== "contents" && !element.checkVisibility()) return null;
   const flows = display === "inline" || display === "contents";
-  if (!flows || element.hasAttribute("style")) place(element, sight, flows);
+  if (!flows || mayBeDisguised(element, style)) place(element, sight, flows);
   if (!drawn && flows && Number(style.opacity) === 0) sight.faded = true;
   sight.shown = sight.placed && !sight.faded && (drawn || style.visibility === "visible");
   return sight;
+}
+
+/** The classes of the inline elements that were found to hide nothing. */
+const plainClasses = perTask(() => /** @type {Set<string>} */ (new Set()));
+
+/**
+ * Whether an inline element needs measuring. There are too many to ask each, so one speaks for the rest of its class,
+ * unless they hold enough text to smuggle something.
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ */
+function mayBeDisguised(element, style) {
+  if (element.hasAttribute("style")) return true;
+  const [kind, plain, first] = [element.getAttribute("class") ?? "", plainClasses(document), element.firstChild];
+  if (plain.has(kind) && !(first instanceof Text && first.length > LONGEST_UNCHECKED_TEXT)) return false;
+  if (style.opacity !== "1" || style.position !== "static" || style.clipPath !== "none" || style.filter !== "none")
+    return true;
+  plain.add(kind);
+  return false;
+}
+
+/**
+ * A section that is drawn only when scrolled to has a stand-in's height until then, so the page ends further down.
+ * @param {DOMRect} rect
+ * @param {Sight} sight
+ */
+export function isWithinReach(rect, sight) {
+  if (overlaps(rect, sight.bounds)) return true;
+  if (rect.bottom <= sight.bounds.bottom || sight.fixed) return false;
+  for (let outer = sight.parent; outer && outer.element !== sight.bounds.clipper; outer = outer.parent) {
+    if (outer.fixed) break;
+    if (outer.style.contentVisibility !== "auto") continue;
+    sight.bounds = { ...sight.bounds, bottom: Number.POSITIVE_INFINITY };
+    return overlaps(rect, sight.bounds);
+  }
+  return false;
+}
+
+/** @param {string} clipPath */
+function isInsetAway(clipPath) {
+  if (!clipPath.startsWith("inset(")) return false;
+  const shares = clipPath.slice(6, -1).split(" round")[0]?.split(" ") ?? [];
+  const [top = 0, right = top, bottom = top, left = right] = shares.map((share) =>
+    share.endsWith("%") ? Number.parseFloat(share) : 0,
+  );
+  return top + bottom >= 100 || left + right >= 100;
 }
 
 /**
@@ -100,10 +149,12 @@ function place(element, sight, flows) {
   if (style.filter.includes("opacity(0)")) sight.faded = true;
   if (position !== "static" && Number(style.zIndex) < 0 && isBuried(sight, rect)) sight.faded = true;
   const shrunk = (rect.width < 2 || rect.height < 2) && isScaledAway(element, rect);
-  if (shrunk || CLIPPED_AWAY.test(style.clipPath) || (position === "absolute" && isClippedAway(style.clip))) {
+  const clipPath = style.clipPath;
+  const cutOut = clipPath !== "none" && (CLIPPED_AWAY.test(clipPath) || isInsetAway(clipPath));
+  if (shrunk || cutOut || (position === "absolute" && isClippedAway(style.clip))) {
     sight.bounds = { ...NOWHERE, clipper: null };
   }
-  sight.placed = overlaps(rect, sight.bounds);
+  sight.placed = isWithinReach(rect, sight);
   const overflow = flows ? "visible" : style.overflow;
   if (overflow === "visible" || element === document.documentElement) return;
   // The body's overflow applies to the viewport, unless the root has its own.
@@ -142,7 +193,11 @@ function leaveFlow(element, sight, position) {
 function clip(element, sight, rect, overflow) {
   const { style, bounds } = sight;
   const [across = "", down = across] = overflow.split(" ");
-  if ((rect.width < 2 && across !== "visible") || (rect.height < 2 && down !== "visible")) sight.placed = false;
+  if (
+    (rect.width < NARROWEST_OPENING_PX && across !== "visible") ||
+    (rect.height < NARROWEST_OPENING_PX && down !== "visible")
+  )
+    sight.placed = false;
   if (!sight.placed) {
     sight.bounds = { ...NOWHERE, clipper: element };
     return;
@@ -183,7 +238,7 @@ export function canScroll(element, overflow) {
  * @param {DOMRect} rect
  * @param {Bounds} bounds
  */
-export function overlaps(rect, { left, top, right, bottom }) {
+function overlaps(rect, { left, top, right, bottom }) {
   if (right < left || bottom < top) return false;
   // An empty box can still have content that overflows it.
   const across = rect.width ? rect.right > left && rect.left < right : rect.left >= left && rect.left <= right;
@@ -216,6 +271,12 @@ function appearsOnScrolling(style, rect) {
   return rect.top >= innerHeight && inFlow && (fades || style.animationName !== "none");
 }
 
+/** @param {string} indent */
+function isIndentedAway(indent) {
+  const size = Number.parseFloat(indent);
+  return size < FAR_INDENT_PX || (Math.abs(size) >= 100 && indent.endsWith("%"));
+}
+
 /**
  * Whether the text directly inside an element can be seen.
  * @param {Sight} sight
@@ -223,8 +284,7 @@ function appearsOnScrolling(style, rect) {
 export function showsText(sight) {
   const { element, shown, style, rect } = sight;
   if (!shown || (element instanceof HTMLDetailsElement && !element.open)) return false;
-  if (rect && (Number.parseFloat(style.textIndent) < FAR_INDENT_PX || style.contentVisibility === "hidden"))
-    return false;
+  if (rect && (isIndentedAway(style.textIndent) || style.contentVisibility === "hidden")) return false;
   return isLegible(sight);
 }
 

@@ -75,6 +75,8 @@ fn name_the_nameless(page: &Page, lines: &mut [Line], in_alert: &[bool], dropped
         let sides = match listed.role.as_str() {
             _ if !lines[index].is_field() || !listed.name.is_empty() => [None, None],
             "checkbox" | "radio" | "switch" => [after, before],
+            // A floating label comes after its field, and lies on it.
+            _ if lines.get(index + 1).is_some_and(|next| lies_on(next.rect, lines[index].rect)) => [after, before],
             _ => [before, None],
         };
         let is_caption = |side: &usize| {
@@ -94,6 +96,10 @@ fn name_the_nameless(page: &Page, lines: &mut [Line], in_alert: &[bool], dropped
             None => guess_name(page, listed),
         }
     }
+}
+
+fn lies_on(caption: Rect, field: Rect) -> bool {
+    caption.3 <= field.3 && caption.2 <= field.2 && caption.intersects(field)
 }
 
 fn is_near(caption: Rect, Rect(left, top, width, height): Rect) -> bool {

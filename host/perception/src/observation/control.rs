@@ -88,13 +88,21 @@ fn is_small(rect: Option<Rect>) -> bool {
 fn choose_name(label: String, text: String) -> String {
     if label.is_empty() {
         text
-    } else if text.is_empty() || label.to_lowercase().contains(&text.to_lowercase()) {
+    } else if text.is_empty() || has_phrase(&label, &text) {
         label
-    } else if text.to_lowercase().contains(&label.to_lowercase()) {
+    } else if has_phrase(&text, &label) {
         text
     } else {
         format!("{text} ({label})")
     }
+}
+
+/// Whether `text` has `phrase` as whole words, in any case.
+fn has_phrase(text: &str, phrase: &str) -> bool {
+    let (text, phrase) = (text.to_lowercase(), phrase.to_lowercase());
+    text.match_indices(&phrase).any(|(at, _)| {
+        !text[..at].ends_with(char::is_alphanumeric) && !text[at + phrase.len()..].starts_with(char::is_alphanumeric)
+    })
 }
 
 /// Pages put listeners on containers to serve the controls inside them.

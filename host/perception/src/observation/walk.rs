@@ -142,7 +142,7 @@ impl Walker<'_> {
         if let Some((level, first)) = element.level.zip(self.walked.lines.get_mut(*first_line)) {
             first.heading = Some((level, text_of(self.page, *node, LONGEST_HEADING_BYTES, |_| false)));
         }
-        if is_alert(element) && !outer.in_alert && !lines.is_empty() {
+        if is_alert(element) && !outer.in_alert {
             self.walked.alerts.push((*node, lines.clone()));
         }
         if element.overlay && !outer.in_overlay {

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use civetta_browser::{Button, Field, FieldKind, SelectOption};
 use civetta_core::{Error, ErrorCode, Result};
-use civetta_perception::{Id, Listed, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::fill::{Typing, fill, quote};
+use super::fill::quote;
 use super::locator::Quarry;
-use super::{Act, BuiltIn, Locator, ON_ELEMENT};
+use super::{Act, BuiltIn, Locator, ON_ELEMENT, dropdown};
 use crate::{Access, Effect, Outcome};
 
 const MOST_LISTED_OPTIONS: usize = 30;
@@ -47,6 +46,13 @@ impl BuiltIn for Check {
         let field = quarry.field().await?;
         match field.checked {
             None => return Err(quarry.not_actionable("is not a checkbox, radio button or switch").hint("use click")),
+            // One click settles a mixed box, on either side.
+            Some(_) if field.mixed => {
+                quarry.click(Button::Left, 1, 0).await?;
+                if quarry.field_afterwards().await?.is_some_and(|now| now.checked != Some(wanted)) {
+                    quarry.click(Button::Left, 1, 0).await?;
+                }
+            }
             Some(now) if now == wanted => return Ok(Outcome::new(format!("{} was already {state}", quarry.name))),
             Some(true) if field.role == "radio" => {
                 return Err(quarry
@@ -56,7 +62,7 @@ impl BuiltIn for Check {
             Some(_) => quarry.click(Button::Left, 1, 0).await?,
         }
         match quarry.field_afterwards().await? {
-            Some(now) if now.checked != Some(wanted) => {
+            Some(now) if now.checked != Some(wanted) || now.mixed => {
                 Err(Error::new(ErrorCode::NoEffect, format!("{} was clicked, but is not {state}", quarry.name)))
             }
             Some(_) => Ok(Outcome::new(format!("{state} {}", quarry.name))),
@@ -91,7 +97,7 @@ impl BuiltIn for Select {
                 quarry.click(Button::Left, 1, 0).await?;
                 format!("clicked {}", quarry.name)
             }
-            (_, [value]) => pick_from_list(act, &mut quarry, &field, value).await?,
+            (_, [value]) => dropdown::pick(act, &mut quarry, &field, value).await?,
             _ => return Err(quarry.not_actionable("is not a multiple select, so it takes one `value`")),
         };
         Ok(Outcome::new(message))
@@ -168,7 +174,7 @@ fn option_index(quarry: &Quarry<'_>, options: &[SelectOption], wanted: &str) -> 
     }
 }
 
-fn no_such_option(quarry: &Quarry<'_>, wanted: &str, mut labels: Vec<&str>) -> Error {
+pub(super) fn no_such_option(quarry: &Quarry<'_>, wanted: &str, mut labels: Vec<&str>) -> Error {
     let error = Error::new(ErrorCode::ElementNotFound, format!("{} has no option {}", quarry.name, quote(wanted)));
     let count = labels.len();
     if count > MOST_LISTED_OPTIONS {
@@ -181,41 +187,4 @@ fn no_such_option(quarry: &Quarry<'_>, wanted: &str, mut labels: Vec<&str>) -> E
         0 => error.hint(format!("it has: {}", labels.join(" | "))),
         more => error.hint(format!("it has: {} and {more} more", labels.join(" | "))),
     }
-}
-
-/// Operates a drop-down that a page has built for itself: opens it, and clicks the option that appears.
-async fn pick_from_list(act: &Act, quarry: &mut Quarry<'_>, field: &Field, wanted: &str) -> Result<String> {
-    let mut view = act.page.view().await?;
-    let key = quarry.element.key();
-    let is_open = field.role == "listbox"
-        || view.listed().any(|listed| listed.key == key && listed.states.iter().any(|state| state == "expanded"));
-    let known: HashSet<Id> =
-        view.listed().filter(|listed| !(is_open && listed.id.letter() == 'O')).map(|listed| listed.id).collect();
-    let mut may_type = field.kind == FieldKind::Text && !field.readonly;
-    if !is_open {
-        quarry.click(Button::Left, 1, 0).await?;
-        act.settle().await?;
-        view = act.page.view().await?;
-    }
-    let patience = act.patience(false);
-    let option = loop {
-        let offered: Vec<_> = offered(&view, &known).collect();
-        let exact = offered.iter().find(|option| option.name.to_lowercase() == wanted.trim().to_lowercase());
-        if let Some(option) = exact {
-            break (*option).clone();
-        }
-        if std::mem::take(&mut may_type) {
-            Box::pin(fill(act, quarry, wanted, Typing::AtOnce, true)).await?;
-        } else if !patience.wait(&quarry.element).await {
-            return Err(no_such_option(quarry, wanted, offered.iter().map(|option| option.name.as_str()).collect()));
-        }
-        view = act.page.view().await?;
-    };
-    let locator = Locator { id: Some(option.id.to_string()), selector: None };
-    act.find(&locator, Access::Interact).await?.click(Button::Left, 1, 0).await?;
-    Ok(format!("opened {} and clicked {}", quarry.name, quote(&option.name)))
-}
-
-fn offered<'a>(view: &'a View, known: &HashSet<Id>) -> impl Iterator<Item = &'a Listed> {
-    view.listed().filter(|listed| !known.contains(&listed.id) && listed.value.is_none())
 }

@@ -5,6 +5,7 @@ use civetta_core::{Error, ErrorCode, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::editor;
 use super::locator::Quarry;
 use super::{Act, BuiltIn, Locator, ON_ELEMENT, choose, secret};
 use crate::query::is_gone;
@@ -13,6 +14,7 @@ use crate::{Access, Effect, Outcome};
 /// A mask that adds a country code leaves at least this many of the typed characters after it.
 const SHORTEST_PREFIXED_VALUE: usize = 7;
 const LONGEST_ADDED_PREFIX: usize = 3;
+const FEWEST_CODE_BOXES: usize = 4;
 
 /// Enter text in a field, or set a date, time, colour or range.
 #[derive(Deserialize, JsonSchema)]
@@ -99,7 +101,7 @@ pub(super) async fn fill(
 ) -> Result<String> {
     let mut field = quarry.field().await?;
     if field.kind == FieldKind::Other {
-        field = open_editor(act, quarry).await?;
+        field = editor::open(act, quarry, field).await?;
     }
     // To keep browsers from filling them in, some fields are read-only until they have the focus.
     if field.readonly && field.kind == FieldKind::Text {
@@ -114,34 +116,24 @@ pub(super) async fn fill(
         FieldKind::Select => choose::select(act, quarry, &[value.to_owned()]).await,
         FieldKind::Toggle => Err(quarry.not_actionable("is a box to tick, and takes no text").hint("use check")),
         FieldKind::File => Err(quarry.not_actionable("takes a file, not text").hint("use upload_file")),
-        FieldKind::Other => Err(quarry.not_actionable("is not a field, and clicking it opened none")),
+        FieldKind::Other => editor::type_into(act, quarry, value, clear).await,
         _ if field.readonly => Err(quarry.not_actionable("is read-only").hint("if it opens a picker, click it")),
         FieldKind::Picker => set_picker(quarry, &field, value).await,
         FieldKind::Text | FieldKind::Editor => {
             let boxes = quarry.element.code_boxes(&field);
-            let is_code = boxes.len() > 1 && (typing == Typing::AcrossBoxes || field.max_length == Some(1));
+            let is_code = match typing {
+                Typing::AcrossBoxes => boxes.len() > 1,
+                _ => field.max_length == Some(1) && is_code_for(&boxes, value),
+            };
+            if field.password {
+                act.page.session.0.passwords.remember(value);
+            }
             if is_code && value.chars().count() > 1 {
                 return type_across(act, quarry, &boxes, value).await;
             }
             type_text(act, quarry, field, value, typing, clear).await
         }
     }
-}
-
-/// Some fields are only drawn, and become real when clicked.
-async fn open_editor(act: &Act, quarry: &mut Quarry<'_>) -> Result<Field> {
-    let role = quarry.field().await?.role;
-    if matches!(role.as_str(), "button" | "link") {
-        return Err(quarry.not_actionable(&format!("is a {role}, not a field")).hint("use click"));
-    }
-    let before = quarry.element.document().focused().await?;
-    quarry.click(Button::Left, 1, 0).await?;
-    act.settle().await?;
-    let focused = quarry.element.document().focused().await?;
-    if focused.key() != before.key() {
-        quarry.element = focused;
-    }
-    quarry.field().await
 }
 
 async fn set_picker(quarry: &mut Quarry<'_>, field: &Field, value: &str) -> Result<String> {
@@ -198,8 +190,13 @@ async fn type_text(
         match quarry.field_afterwards().await? {
             Some(now) if !has_stuck(&wanted, &now) => {
                 let boxes = quarry.element.code_boxes(&now);
-                if boxes.len() > 1 && boxes.len() == value.chars().count() {
+                if now.value.chars().count() == 1 && is_code_for(&boxes, value) && are_empty(&boxes[1..]).await? {
                     return type_across(act, quarry, &boxes, value).await;
+                }
+                // The page may have taken the text, as a list of tags does, so it is not typed twice.
+                if now.value.is_empty() {
+                    let hint = "observe whether the page took the text; if not, fallback_fill types it key by key";
+                    return Err(did_not_stick(quarry, &now).hint(hint));
                 }
                 // Masks often understand nothing but single keys.
                 if typing == Typing::KeyByKey || !clear {
@@ -238,6 +235,16 @@ pub(super) async fn focus(act: &Act, quarry: &mut Quarry<'_>, field: &Field, sel
             None => clicks = true,
         }
     }
+}
+
+/// Small fields also stand in rows for other reasons, such as the quantities in a basket.
+fn is_code_for(boxes: &[Element], value: &str) -> bool {
+    boxes.len() >= FEWEST_CODE_BOXES
+        && boxes.len() == value.chars().filter(|character| character.is_alphanumeric()).count()
+}
+
+async fn are_empty(fields: &[Element]) -> Result<bool> {
+    Ok(Element::facts_of(fields).await?.iter().all(|facts| facts.value.as_deref().is_none_or(str::is_empty)))
 }
 
 async fn send_text(element: &Element, value: &str, typing: Typing, clear: bool) -> Result<()> {
@@ -281,9 +288,9 @@ pub(super) async fn type_across(act: &Act, quarry: &mut Quarry<'_>, boxes: &[Ele
             read => held.push_str(&read?.1.value),
         }
     }
-    if held.chars().count() != code.len() {
-        let message =
-            format!("the boxes from {} on kept {} of the {} characters", quarry.name, held.chars().count(), code.len());
+    let is_masked = held.chars().count() == code.len() && !held.contains(char::is_alphanumeric);
+    if !is_masked && !held.eq_ignore_ascii_case(&String::from_iter(&code)) {
+        let message = format!("the boxes from {} on do not hold the code that was typed", quarry.name);
         return Err(Error::new(ErrorCode::NoEffect, message));
     }
     Ok(format!("typed the code across {} boxes from {} on", code.len(), quarry.name))
@@ -308,7 +315,9 @@ pub(super) fn quote(value: &str) -> String {
 }
 
 fn has_stuck(wanted: &str, field: &Field) -> bool {
-    let completes = field.role == "combobox" && field.value.to_lowercase().starts_with(&wanted.to_lowercase());
+    let completes = field.role == "combobox"
+        && !wanted.is_empty()
+        && field.value.to_lowercase().starts_with(&wanted.to_lowercase());
     field.value == wanted || (!field.password && (completes || is_reformatting(wanted, &field.value)))
 }
 
@@ -317,6 +326,18 @@ pub(super) fn is_reformatting(typed: &str, held: &str) -> bool {
     let essence = |text: &str| text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "");
     let amount = |text: &str| text.replace([',', ' ', '\u{A0}', '$', '€', '£', '¥', '%'], "").parse::<f64>().ok();
     let (typed_essence, held_essence) = (essence(typed), essence(held));
+    // These marks carry meaning in a date or a number, so each must stay as far from the end, or set off thousands.
+    let marks = |text: &str| -> Vec<usize> {
+        text.match_indices(['/', '.', ',', ':']).map(|(at, _)| essence(&text[at..]).len()).collect()
+    };
+    let is_amount = amount(typed).is_some()
+        && typed.split(',').skip(1).all(|group| group.split('.').next().is_some_and(|group| group.len() == 3));
+    let is_kept = |mark: &usize| {
+        held.char_indices().any(|(at, own)| !own.is_alphanumeric() && essence(&held[at..]).len() == *mark)
+    };
+    if !is_amount && !typed.contains(char::is_alphabetic) && !marks(typed).iter().all(is_kept) {
+        return false;
+    }
     if let (Some(typed_amount), Some(held_amount)) = (amount(typed), amount(held))
         && !held.trim_start().starts_with('+')
     {
@@ -345,6 +366,10 @@ mod tests {
             ("1000", "$1,000.00", true),
             ("sw1a1aa", "SW1A 1AA", true),
             ("one\ntwo", "one\n\ntwo", true),
+            ("1,000", "1000", true),
+            ("24.12.2031", "24/12/2031", true),
+            ("1,5", "15", false),
+            ("1/11/2024", "11/12/024", false),
             ("1.5", "15", false),
             ("-5", "5", false),
             ("1234", "12.34", false),

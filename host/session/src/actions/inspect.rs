@@ -141,7 +141,8 @@ impl BuiltIn for ReadNetwork {
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
         let mut lines = Vec::new();
-        for entry in act.context.network_log() {
+        for mut entry in act.context.network_log() {
+            act.page.session.0.passwords.hide(&mut entry.url);
             if act.page.policy.permit(Access::Read, &entry.origin).await.is_ok() {
                 let end = entry.status.map(|status| status.to_string()).or(entry.failure);
                 lines.push(format!(

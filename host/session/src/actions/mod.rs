@@ -6,6 +6,8 @@
 mod act;
 mod captcha;
 mod choose;
+mod dropdown;
+mod editor;
 mod fill;
 mod form;
 mod inspect;

@@ -123,6 +123,6 @@ impl BuiltIn for Reload {
         act.page.policy.permit(Access::Navigate, &url).await?;
         act.stir();
         act.tab.reload().await?;
-        Ok(Outcome::new(format!("reloaded {:.300}", url.as_str())))
+        Ok(Outcome::new(format!("reloaded {:.300}", act.page.url().as_str())))
     }
 }

@@ -54,7 +54,7 @@ impl Scroll {
         let (direction, edge) = if sign > 0.0 { ("down", "bottom") } else { ("up", "top") };
         let unmoved = |why: String| Error::new(ErrorCode::NoEffect, format!("nothing moved: {why}"));
         let Some(Scrolled { name, from, to, end }) = self.move_pane(act, sign).await? else {
-            return Err(unmoved("there is nothing to scroll, since all of it is in view".to_owned()));
+            return Err(unmoved("there is nothing to scroll up or down".to_owned()));
         };
         let distance = (to - from).abs();
         if distance < 1.0 {

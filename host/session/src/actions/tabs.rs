@@ -58,7 +58,7 @@ impl BuiltIn for SwitchTab {
         };
         act.page.policy.permit(Access::Navigate, &tab.url()).await?;
         tab.make_current().await?;
-        Ok(Outcome::new(format!("switched to tab {index}, {:.300}", tab.url().as_str())))
+        Ok(Outcome::new(format!("switched to tab {index}, {:.300}", act.page.url().as_str())))
     }
 }
 
@@ -71,9 +71,7 @@ impl BuiltIn for CloseTab {
         act.top_document(Access::Interact).await?;
         act.tab.close().await?;
         act.context.take_happenings();
-        Ok(Outcome::new(format!(
-            "closed the tab; the current one shows {:.300}",
-            act.context.tab().await?.url().as_str()
-        )))
+        act.context.tab().await?;
+        Ok(Outcome::new(format!("closed the tab; the current one shows {:.300}", act.page.url().as_str())))
     }
 }

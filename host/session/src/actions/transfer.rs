@@ -81,7 +81,12 @@ impl BuiltIn for Upload {
                 act.page.policy.permit(Access::Upload, input.document().origin()).await?;
                 input.document().begin_action().await?;
                 act.touch(input.document());
-                input.set_files(&files).await.map(|()| "gave")?
+                input.set_files(&files).await?;
+                act.settle().await?;
+                if input.field().await.is_ok_and(|(_, field)| field.value.is_empty()) {
+                    act.page.report("the page then emptied the field, having either taken the file or refused it");
+                }
+                "gave"
             }
             None if quarry.reach(false, false).await?.drop_files(&files).await? => "dropped",
             None => {
