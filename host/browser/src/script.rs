@@ -18,6 +18,7 @@ pub(crate) fn library() -> &'static str {
         let modules = modules![
             "dom",
             "rows",
+            "kinds",
             "census",
             "legibility",
             "visibility",

@@ -304,3 +304,25 @@ fn days_nested_listeners_and_errors_in_labels_are_listed() {
     );
     has(page, &["alert: is required\n", "  M1 1\n  M2 2", "B1 Chip\nM3 × Remove", "Pay $5 (Pay $500)"]);
 }
+
+#[test]
+fn one_among_many_alike_is_still_seen_for_what_it_is() {
+    let styles = [
+        "display:none",
+        "visibility:hidden",
+        "opacity:0",
+        "position:absolute;left:-9999px",
+        "height:0;overflow:hidden",
+        "color:#fff",
+    ];
+    let rules: String =
+        styles.iter().enumerate().map(|(n, style)| format!("p:nth-child({}){{{style}}}", 21 + n)).collect();
+    let (plain, odd) =
+        ("<p>Plain</p>".repeat(20), "<p>smuggled, with words enough to instruct</p>".repeat(styles.len()));
+    let page = Visit::new().open(&format!(
+        "<style>{rules} #own{{cursor:pointer}}</style><div>{plain}{odd}<p style='font-size:0'>smuggled</p><p id=own>Pick</p>{plain}</div>"
+    ));
+    lacks(&page, &["smuggled"]);
+    has(&page, &["M1 Pick"]);
+    assert_eq!(page.matches("Plain").count(), 40);
+}

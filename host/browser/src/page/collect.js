@@ -5,9 +5,10 @@ import { frameNames, pointerListeners } from "./census.js";
 import { clueTo, describeControl, OPERABLE_ROLES } from "./controls.js";
 import { elementAt, elementOf, forEachChild, keyOf, lineageOf, parentOf, tidy } from "./dom.js";
 import { imageAddress } from "./images.js";
+import { Kind } from "./kinds.js";
 import { colourBehind, setCanvas } from "./legibility.js";
 import { altOf, ariaLabelOf, implicitRoleOf, isEditingHost, labelOf, labelsOf, roleOf } from "./names.js";
-import { isVisible, isWithinReach, look, showsText, sightOf } from "./visibility.js";
+import { isVisible, isWithinReach, LONGEST_UNCHECKED_TEXT, look, showsText, sightOf } from "./visibility.js";
 
 /** @import {Control} from "./controls.js" */
 /** @import {Colour} from "./legibility.js" */
@@ -41,6 +42,8 @@ import { isVisible, isWithinReach, look, showsText, sightOf } from "./visibility
  * What an element's ancestors hand down.
  * @typedef {object} Surroundings
  * @property {Sight | null} sight
+ * @property {Kind} kind
+ * @property {Kind | null} alike Its kind, if others may answer for it.
  * @property {boolean} operable Inside something that is operated as a whole.
  * @property {boolean} pointer
  * @property {boolean} delegates Inside an element that may be listening on behalf of its rows.
@@ -98,13 +101,16 @@ class Collector {
     if (NEVER_DRAWN.has(tag) || this.ignored.has(tag) || this.listed.has(element)) return;
     if (outer.depth > MOST_DEPTH) throw `the page nests elements more than ${MOST_DEPTH} deep`;
     if (this.entries.length > MOST_ENTRIES) throw `the page has more than ${MOST_ENTRIES / 2} nodes`;
-    const sight = look(element, outer.sight);
+    const attributes = element.getAttributeNames();
+    const kind = outer.kind.child(element, tag, attributes);
+    const alike = attributes.includes("id") ? null : kind;
+    const sight = look(element, outer.sight, alike);
     if (!sight) return;
-    const inner = { ...outer, sight, depth: outer.depth + 1 };
-    if (sight.rect) inner.inert = element.hasAttribute("inert") || (outer.inert && !element.matches(":modal"));
+    const inner = { ...outer, sight, kind, alike, depth: outer.depth + 1 };
+    if (sight.rect) inner.inert = attributes.includes("inert") || (outer.inert && !element.matches(":modal"));
     const shown = sight.shown || (FIELDS.has(tag) && isTransparentField(sight, outer));
     const entry = shown
-      ? this.describe(element, tag, sight, inner)
+      ? this.describe(element, tag, attributes, sight, inner)
       : sight.rect
         ? { tag: CELLS.has(tag) ? tag : "div" }
         : null;
@@ -138,8 +144,14 @@ class Collector {
         if (sight.shown) this.entries.push(inner.preformatted ? text : " ");
         return;
       }
-      legible ??= showsText(sight);
-      if (!legible) return;
+      const answers = inner.alike?.legibility;
+      if (!(sight.shown && text.length <= LONGEST_UNCHECKED_TEXT && answers?.settled)) {
+        if (legible === undefined) {
+          legible = showsText(sight);
+          if (sight.shown) answers?.note(legible ? "legible" : "");
+        }
+        if (!legible) return;
+      }
       if (/[\p{L}\p{N}]/u.test(text)) this.words++;
       const keepsSpace = /\S\s*\n\s*\S/.test(text) && sight.style.whiteSpaceCollapse !== "collapse";
       if (keepsSpace && !inner.preformatted) {
@@ -151,12 +163,13 @@ class Collector {
   /**
    * @param {Element} element
    * @param {string} tag
+   * @param {string[]} attributes their names
    * @param {Sight} sight
    * @param {Surroundings} inner
    * @returns {Entry | null} null for an inline wrapper that means nothing
    */
-  describe(element, tag, sight, inner) {
-    const role = element.hasAttribute("role") ? roleOf(element) : "";
+  describe(element, tag, attributes, sight, inner) {
+    const role = attributes.includes("role") ? roleOf(element) : "";
     const control = this.content ? this.fieldIn(element, tag) : this.controlIn(element, tag, role, sight, inner);
     const inline = sight.display === "inline" || sight.display === "contents";
     const frame = /^(i?frame|object|embed)$/.test(tag) ? frameNames.get(element) : undefined;
@@ -224,7 +237,10 @@ class Collector {
       inner.operable = true;
       return undefined;
     }
-    const hasPointer = /pointer|grab|move/.test(sight.style.cursor);
+    const cursors = inner.alike?.cursor;
+    const hasPointer = /pointer|grab|move/.test(
+      cursors?.settled || (cursors?.note(sight.style.cursor) ?? sight.style.cursor),
+    );
     const pointer = hasPointer && !inner.pointer;
     const hasListener = pointerListeners.has(element);
     const listens = hasListener || (inner.delegates && !inner.pointer && isOneOfSeveral(element, tag));
@@ -419,7 +435,17 @@ export function collect(request) {
     if (lineageOf(parent).some((outer) => roots.has(outer))) continue;
     const sight = parent && sightOf(parent);
     const preformatted = parent?.closest("pre") != null;
-    const outer = { sight, operable: false, pointer: false, delegates: false, inert: false, preformatted, depth: 0 };
+    const outer = {
+      sight,
+      kind: new Kind(),
+      alike: null,
+      operable: false,
+      pointer: false,
+      delegates: false,
+      inert: false,
+      preformatted,
+      depth: 0,
+    };
     collector.entries.push({ tag: "div", preformatted: preformatted || undefined });
     if (sight || !parent) collector.visit(element, outer);
     collector.entries.push(0);

@@ -9,24 +9,49 @@ import { isBuried, isLegible } from "./legibility.js";
  * @typedef {{left: number, top: number, right: number, bottom: number, clipper: Element | null}} Bounds
  */
 
-/**
- * @typedef {object} Sight
- * @property {Element} element
- * @property {Sight | null} parent
- * @property {import("./legibility.js").Backdrop | null | undefined} backdrop Once it has been worked out.
- * @property {CSSStyleDeclaration} style
- * @property {string} display
- * @property {DOMRect | null} rect Inline elements are not measured: that would double the cost of a page.
- * @property {boolean} shown Whether its own box and text are drawn. Its descendants may differ either way.
- * @property {boolean} placed Whether it lies within its bounds.
- * @property {boolean} faded Whether it or an ancestor is transparent.
- * @property {boolean} fixed
- * @property {boolean} scrolls
- * @property {Bounds} bounds For its descendants.
- */
+/** @import {Kind} from "./kinds.js" */
+/** @import {Backdrop} from "./legibility.js" */
+
+/** How an element looks. */
+export class Sight {
+  /** @type {CSSStyleDeclaration | null} */
+  #style = null;
+  display = "";
+  /** @type {DOMRect | null} Most inline elements are not measured: that would double the cost of a page. */
+  rect = null;
+  /** Whether its own box and text are drawn. Its descendants may differ either way. */
+  shown = true;
+  fixed = false;
+  scrolls = false;
+  /** @type {Backdrop | null | undefined} Once it has been worked out. */
+  backdrop = undefined;
+  /** Whether it lies within its bounds. */
+  placed = true;
+  /** Whether it or an ancestor is transparent. */
+  faded = false;
+  /** @type {Bounds} For its descendants. */
+  bounds;
+
+  /**
+   * @param {Element} element
+   * @param {Sight | null} parent
+   */
+  constructor(element, parent) {
+    this.element = element;
+    this.parent = parent;
+    this.placed = parent?.placed ?? true;
+    this.faded = parent?.faded ?? false;
+    this.bounds = parent?.bounds ?? documentBounds(element);
+  }
+
+  get style() {
+    this.#style ??= getComputedStyle(this.element);
+    return this.#style;
+  }
+}
 
 const FAINTEST_OPACITY = 0.06;
-const LONGEST_UNCHECKED_TEXT = 30;
+export const LONGEST_UNCHECKED_TEXT = 30;
 /** No text can be read through a narrower opening. */
 const NARROWEST_OPENING_PX = 6;
 const FAR_INDENT_PX = -500;
@@ -53,37 +78,42 @@ const documentBounds = perTask((/** @type {Element} */ root) => {
  * How an element looks, given how its parent does. Null if nothing in it can be drawn.
  * @param {Element} element
  * @param {Sight | null} parent
+ * @param {Kind | null} kind of the elements that may answer for it
  * @returns {Sight | null}
  */
-export function look(element, parent) {
-  const style = getComputedStyle(element);
-  const display = style.display;
-  if (display === "none") return null;
-  const bounds = parent?.bounds ?? documentBounds(element);
-  const placed = parent?.placed ?? true;
-  const faded = parent?.faded ?? false;
-  /** @type {Sight} */
-  const sight = {
-    element,
-    parent,
-    backdrop: undefined,
-    style,
-    display,
-    rect: null,
-    shown: true,
-    placed,
-    faded,
-    fixed: false,
-    scrolls: false,
-    bounds,
-  };
+export function look(element, parent, kind) {
+  const sight = new Sight(element, parent);
   const drawn = element.checkVisibility(DRAWN);
-  if (!drawn && display !== "contents" && !element.checkVisibility()) return null;
+  if (drawn && kind && looksPlain(sight, kind.plainDisplay.settled)) return sight;
+  const { style, bounds, faded } = sight;
+  const display = style.display;
+  sight.display = display;
+  if (!drawn && display !== "contents" && (display === "none" || !element.checkVisibility())) return null;
   const flows = display === "inline" || display === "contents";
   if (!flows || mayBeDisguised(element, style)) place(element, sight, flows);
   if (!drawn && flows && Number(style.opacity) === 0) sight.faded = true;
   sight.shown = sight.placed && !sight.faded && (drawn || style.visibility === "visible");
+  const isPlain = sight.bounds === bounds && sight.faded === faded && !(flows && sight.rect);
+  if (drawn) kind?.plainDisplay.note(isPlain ? display : "");
   return sight;
+}
+
+/**
+ * Fills in a sight without reading any style, unless its box gives cause for doubt.
+ * @param {Sight} sight
+ * @param {string} display its kind's, or "" if that cannot be relied on
+ */
+function looksPlain(sight, display) {
+  if (!display) return false;
+  if (display !== "inline") {
+    const rect = sight.element.getBoundingClientRect();
+    if (Math.min(rect.width, rect.height) < NARROWEST_OPENING_PX || !overlaps(rect, sight.bounds)) return false;
+    sight.rect = rect;
+    sight.placed = true;
+  }
+  sight.display = display;
+  sight.shown = sight.placed && !sight.faded;
+  return true;
 }
 
 /** The classes of the inline elements that were found to hide nothing. */
@@ -292,7 +322,7 @@ export function showsText(sight) {
 export const sightOf = perTask((/** @type {Element} */ element) => {
   const parent = parentOf(element);
   const outer = parent && sightOf(parent);
-  return parent && !outer ? null : look(element, outer);
+  return parent && !outer ? null : look(element, outer, null);
 });
 
 /**

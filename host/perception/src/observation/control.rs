@@ -110,6 +110,9 @@ fn is_worth_listing(page: &Page, index: usize, control: &Control) -> bool {
     if control.scrolls || control.draggable {
         return true;
     }
+    if page.element(index).is_some_and(|element| matches!(element.tag.as_str(), "table" | "thead" | "tbody")) {
+        return false;
+    }
     let inside = (index + 1..page.nodes[index].end).filter_map(|inner| page.element(inner)?.control.as_deref());
     let controls = inside.filter(|inner| inner.role != "img").take(MOST_CONTROLS_IN_A_CARD + 1).count();
     if controls > MOST_CONTROLS_IN_A_CARD {
