@@ -17,7 +17,9 @@ def test_a_vault_keeps_credentials_and_a_card(client):
     with client.Vault(name="team") as vault:
         login = {"email": "ada@example.com", "password": "correct horse", "mfa_secret": "JBSWY3DPEHPK3PXP"}
         vault.add_credentials("https://example.com", **login)
-        assert vault.get_credentials("https://example.com") == login
+        # The client turns the seed into the current code.
+        revealed = vault.get_credentials("https://example.com")
+        assert len(revealed["mfa_secret"]) == 6 and revealed | {"mfa_secret": login["mfa_secret"]} == login
         [listed] = vault.list_credentials()
         assert (listed.email, listed.username) == ("ada@example.com", None) and "example.com" in listed.url
         vault.delete_credentials("https://example.com")

@@ -68,6 +68,11 @@ impl Browser {
         Ok(self.0.root.send(GetVersionParams {}).read::<GetVersionReturns>().await?.product)
     }
 
+    /// Whether it was attached to, and so may be on another machine.
+    pub(crate) fn is_attached(&self) -> bool {
+        self.0.socket.is_some()
+    }
+
     pub fn is_connected(&self) -> bool {
         self.0.root.is_connected()
     }
@@ -93,8 +98,8 @@ impl Shared {
     }
 
     fn adopt(&self, attached: &Attached) {
-        // A hidden tab, which whoever made it attaches to.
-        if attached.target_info.kind == "other" {
+        // A hidden tab, which whoever made it attaches to, or the browser itself for a relay.
+        if matches!(attached.target_info.kind.as_str(), "other" | "browser") {
             return;
         }
         let channel = self.root.sibling(&attached.session_id);

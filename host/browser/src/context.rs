@@ -11,10 +11,11 @@ use url::Url;
 
 use crate::cdp::{Channel, page_gone};
 use crate::emulation::Disguise;
+use crate::gate::Gate;
 use crate::proxy_relay::ProxyRelay;
 use crate::site_limit::SiteLimit;
 use crate::tracking::{TabState, TargetInfo, Tracker, blank, intercept_documents};
-use crate::{Browser, Document, Emulation, Happening, NetworkEntry, Proxy};
+use crate::{Browser, Document, Emulation, Happening, NetworkEntry, Proxy, Reach};
 
 /// A set of tabs with cookies and storage of their own, thrown away when this is dropped.
 pub struct Context {
@@ -22,9 +23,10 @@ pub struct Context {
     browser: Browser,
     _site_limit: Option<SiteLimit>,
     relay: Option<ProxyRelay>,
+    gate: Option<Gate>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ContextOptions {
     /// Width and height in CSS pixels.
     pub viewport: (u32, u32),
@@ -32,6 +34,8 @@ pub struct ContextOptions {
     pub allowed_sites: Vec<SitePattern>,
     pub proxy: Option<Proxy>,
     pub emulation: Emulation,
+    /// Applies to direct connections, in a browser that was started here.
+    pub reach: Option<Reach>,
 }
 
 /// Decides on each document before it is requested, redirects included.
@@ -70,11 +74,13 @@ impl Context {
         let root = &browser.0.root;
         let sites = &options.allowed_sites;
         let disguise = Disguise::new(&options.emulation, browser.0.version.get_or_init(Default::default))?;
-        let (relay, site_limit) = match options.proxy {
-            Some(proxy) => (Some(ProxyRelay::start(proxy, sites.clone()).await?), None),
-            None => (None, (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?),
+        let (relay, gate, site_limit) = match (options.proxy, options.reach.filter(|_| !browser.is_attached())) {
+            (Some(proxy), _) => (Some(ProxyRelay::start(proxy, sites.clone()).await?), None, None),
+            (None, Some(reach)) => (None, Some(Gate::open(reach, sites.clone()).await?), None),
+            (None, None) => (None, None, (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?),
         };
         let route = relay.as_ref().map(|relay| (&relay.address, &relay.bypass));
+        let route = route.or(gate.as_ref().map(|gate| (&gate.address, &gate.bypass)));
         let route = route.or(site_limit.as_ref().map(|limit| (&limit.proxy, &limit.bypass)));
         let creating = root.send(target::CreateBrowserContextParams {
             dispose_on_detach: Some(true),
@@ -93,7 +99,7 @@ impl Context {
         });
         let tracker = Tracker::new(root.clone(), id.into(), folder, options.viewport, disguise);
         browser.0.contexts.lock().insert(tracker.context_id.clone(), Arc::downgrade(&tracker));
-        let context = Self { tracker, browser, _site_limit: site_limit, relay };
+        let context = Self { tracker, browser, _site_limit: site_limit, relay, gate };
         if options.emulation.time_zone.is_some() {
             context.tracker.disguise.check(&context.tab().await?.channel).await?;
         }
@@ -102,7 +108,8 @@ impl Context {
 
     /// A failure to load a page, in the proxy's words if that was the cause.
     pub fn blame_proxy(&self, error: Error) -> Error {
-        self.relay.as_ref().and_then(|relay| relay.explain(&error)).unwrap_or(error)
+        let by_relay = self.relay.as_ref().and_then(|relay| relay.explain(&error));
+        by_relay.or_else(|| self.gate.as_ref()?.explain(&error)).unwrap_or(error)
     }
 
     pub fn is_connected(&self) -> bool {

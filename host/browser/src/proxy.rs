@@ -19,6 +19,19 @@ pub struct Proxy {
     pub bypass: Option<String>,
 }
 
+impl Proxy {
+    /// The same proxy, if it may be reached, by the very address that was checked.
+    pub async fn within(self, reach: &crate::Reach) -> Result<Self> {
+        let (host, port) = self.authority.rsplit_once(':').expect("it has a port");
+        let unknown = || Error::new(ErrorCode::InvalidInput, format!("the proxy's host {host:.100} is unknown"));
+        let addresses = reach
+            .resolve(&url::Host::parse(host).map_err(|_| unknown())?, port.parse().map_err(|_| unknown())?)
+            .await?;
+        let address = addresses.iter().min_by_key(|address| address.is_ipv6()).ok_or_else(unknown)?;
+        Ok(Self { authority: address.to_string(), ..self })
+    }
+}
+
 impl FromStr for Proxy {
     type Err = Error;
 

@@ -7,7 +7,7 @@ use crate::Host;
 impl Host {
     /// An agent for `session`, whose runs are kept in this host's home.
     pub fn agent(&self, session: &Session, model: Model, options: AgentOptions) -> Agent {
-        Agent::new(session, model, options).keeping_runs(self.runs())
+        Agent::new(session, model, options).keeping_runs(Runs::new(self.store().clone(), session.identity().owner()))
     }
 
     pub fn runs(&self) -> Runs {

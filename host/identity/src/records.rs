@@ -226,7 +226,8 @@ impl Identity {
             return Err(invalid("CIVETTA_VAULT_KEY is the key in use already")
                 .hint("put it in CIVETTA_OLD_VAULT_KEY, and the new key in CIVETTA_VAULT_KEY"));
         }
-        for (old, (owner, id)) in old.iter().flat_map(|old| rows.iter().map(move |row| (old, row))) {
+        for (owner, id) in &rows {
+            let Some(old) = &old else { break };
             let query = sqlx::query_scalar("SELECT sealed FROM identity_records WHERE owner = $1 AND id = $2");
             let sealed: Vec<u8> = query.bind(owner).bind(id).fetch_one(&mut *transaction).await.map_err(failed)?;
             let row = row_name(owner, id);

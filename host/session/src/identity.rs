@@ -35,6 +35,10 @@ impl Proxies {
         list.split(',').filter(|proxy| !proxy.trim().is_empty()).map(str::parse).collect::<Result<_>>().map(Self::new)
     }
 
+    pub fn list(&self) -> &[Proxy] {
+        &self.list
+    }
+
     pub fn is_empty(&self) -> bool {
         self.list.is_empty()
     }

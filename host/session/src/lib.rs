@@ -26,6 +26,7 @@ mod scrape;
 mod screenshot;
 mod secrecy;
 mod session;
+mod spares;
 
 pub use civetta_browser::{BrowserOptions, BrowserType, Emulation, Proxy, Relay, TabSummary};
 pub use civetta_perception::{Id, Listed, View, Viewport, estimate_tokens};

@@ -5,6 +5,7 @@ use civetta_core::Result;
 use tokio::sync::Mutex;
 
 use crate::memory::WriteBack;
+use crate::spares::Spares;
 
 /// One browser for many sessions. It starts when it is first needed, and again if it has died. Clones share it.
 #[derive(Clone)]
@@ -13,11 +14,12 @@ pub struct SharedBrowser {
     running: Arc<Mutex<Option<Browser>>>,
     /// For the sessions that have not saved their cookies yet, or whose failure to do so nobody has heard of.
     unsaved: Arc<parking_lot::Mutex<Vec<Arc<WriteBack>>>>,
+    pub(crate) spares: Arc<parking_lot::Mutex<Spares>>,
 }
 
 impl SharedBrowser {
     pub fn new(options: BrowserOptions) -> Self {
-        Self { options: Arc::new(options), running: Arc::default(), unsaved: Arc::default() }
+        Self { options: Arc::new(options), running: Arc::default(), unsaved: Arc::default(), spares: Arc::default() }
     }
 
     pub fn options(&self) -> &BrowserOptions {
@@ -52,6 +54,7 @@ impl SharedBrowser {
 
     /// Ends it, and with it the sessions in it.
     pub async fn close(&self) {
+        self.drop_spares();
         if let Err(error) = self.save_sessions().await {
             tracing::error!(%error);
         }

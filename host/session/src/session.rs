@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use civetta_browser::{Context, ContextOptions, Emulation, Proxy, Relay, TabSummary};
+use civetta_browser::{Context, ContextOptions, Emulation, Proxy, Reach, Relay, TabSummary};
 use civetta_core::{Error, ErrorCode, Result, SitePattern};
 use civetta_identity::Identity;
 use civetta_perception::Ids;
@@ -47,6 +47,8 @@ pub struct SessionOptions {
     pub solve_captchas: bool,
     /// Its caller is a model, whose script is kept apart from secrets.
     pub for_model: bool,
+    /// Which addresses it may connect to. By default, any.
+    pub reach: Option<Reach>,
 }
 
 /// One browser context, with its own tabs, cookies and files. Clones share it, and the last one ends it.
@@ -101,7 +103,15 @@ impl Default for SessionOptions {
             emulation: Emulation::default(),
             solve_captchas: true,
             for_model: false,
+            reach: None,
         }
+    }
+}
+
+impl SessionOptions {
+    pub(crate) fn for_context(&self, proxy: Option<Proxy>) -> ContextOptions {
+        let Self { viewport, allowed_sites, emulation, reach, .. } = self.clone();
+        ContextOptions { viewport, allowed_sites, emulation, proxy, reach }
     }
 }
 
@@ -246,12 +256,9 @@ impl Session {
         if let Some(context) = self.running_context()? {
             return Ok(context);
         }
-        let SessionOptions { viewport, allowed_sites, emulation, .. } = self.options().clone();
-        let options = ContextOptions { viewport, allowed_sites, emulation, proxy: self.proxy().cloned() };
         self.belongings().await?;
         let recalled = Recalled::load(self.identity(), self.options()).await?;
-        let context = Arc::new(self.0.browser.get().await?.new_context(options).await?);
-        context.tab().await?;
+        let context = self.0.browser.take_context(self.options().for_context(self.proxy().cloned())).await?;
         let (write_back, warning) = recalled.put_into(&context, &self.0.belongings).await?;
         *self.0.warning.lock() = warning;
         if let Some(write_back) = write_back {

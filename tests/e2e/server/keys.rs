@@ -33,6 +33,7 @@ fn every_route_but_two_asks_for_a_key() {
             served.anyone().send(&method.to_uppercase(), &path.replace(['{', '}'], ""), []).refusal(401);
         }
     }
+    served.anyone().post("/mcp", json!({})).refusal(401);
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! `civetta serve`, as its operator and its clients use it.
 
 mod agents;
+mod commands;
 mod keys;
 mod library;
 mod limits;
+mod options;
 mod reach;
 mod requests;
 mod running;
+mod sdk;
 
 use civetta_test_support::Site;
 

@@ -40,6 +40,25 @@ fn private_addresses_are_refused_unless_the_server_may_reach_them() {
         assert!(goto(&api, &session, &url)["message"].as_str().unwrap().contains("--private-addresses allow"));
     }
     api.post("/scrape", json!({"url": site.url("/")})).refusal(403);
+    api.post("/sessions/start", json!({"proxies": [{"type": "external", "server": site.url("")}]})).refusal(403);
     assert!(site.requests().is_empty());
     assert!(api.get(&session).json()["viewer_url"].as_str().unwrap().starts_with("https://browse.example/sessions/"));
+}
+
+#[test]
+fn the_rule_also_holds_for_what_a_page_asks_for_by_itself() {
+    let (workspace, site) = (workspace(), site());
+    let fetch = |url: &str| json!({"type": "evaluate_js", "code": format!("fetch('{url}', {{mode: 'no-cors'}}).then(() => 'reached', () => 'refused')")});
+    let served = workspace.serve(&[]);
+    let api = served.admin();
+    let session = api.start(json!({}));
+    api.goto(&session, &site.url("/"));
+    assert_eq!(api.execute(&session, fetch(&site.other("/")))["outcome"]["data"], "reached");
+    assert_eq!(api.execute(&session, fetch(&format!("{}/health", served.url)))["outcome"]["data"], "refused");
+    assert!(!served.log().contains("/health"));
+
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let error = goto(&api, &session, &format!("http://{}", closed.local_addr().unwrap()));
+    assert!(error["message"].as_str().unwrap().contains("connection refused"), "{error}");
 }

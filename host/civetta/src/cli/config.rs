@@ -43,6 +43,10 @@ impl Config {
             .map_err(|error| Error { message: format!("bad {}: {}", path.display(), error.message), ..error })
     }
 
+    pub fn text(&self, table: &str, key: &str) -> Option<&str> {
+        self.tables.get(table)?.get(key)?.as_str()
+    }
+
     /// For the whole command line, or for one of its commands.
     pub fn apply(&self, command: Command) -> Command {
         match command.get_name() {

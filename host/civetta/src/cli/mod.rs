@@ -77,7 +77,9 @@ pub fn main() -> anyhow::Result<ExitCode> {
     let command = match (command, config) {
         (command @ Command::Doctor(_), _) => command,
         (_, Err(error)) => return Ok(output::exit(json, Err(error))),
-        (Command::Page(arguments), _) if !arguments.wants_help() => return Ok(page::run(arguments, json)),
+        (Command::Page(arguments), Ok(config)) if !arguments.wants_help() => {
+            return Ok(page::run(arguments, &config, json));
+        }
         (Command::Session(arguments), _) => return Ok(page::run_session(arguments, json)),
         (command, _) => command,
     };

@@ -11,6 +11,16 @@ pub struct ServerFlag {
 }
 
 impl ServerFlag {
+    /// For `civetta page`, whose words cannot be parsed until it is known whose actions they name.
+    pub fn among(words: &[String], configured: Option<&str>) -> Self {
+        let mut flags = words.iter().take_while(|word| *word != "--");
+        let typed = flags
+            .find_map(|word| word.strip_prefix("--server").filter(|rest| rest.is_empty() || rest.starts_with('=')));
+        let typed = typed.and_then(|rest| rest.strip_prefix('=').or_else(|| flags.next().map(String::as_str)));
+        let named = || std::env::var("CIVETTA_SERVER").ok();
+        Self { server: typed.map(str::to_owned).or_else(named).or(configured.map(str::to_owned)) }
+    }
+
     /// `None` if no server is named.
     pub fn remote(&self) -> Result<Option<Client>> {
         let Some(url) = self.server.as_deref().filter(|url| !url.is_empty()) else { return Ok(None) };

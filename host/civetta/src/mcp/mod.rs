@@ -17,6 +17,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+pub use self::sessions::Lender;
 use self::sessions::Sessions;
 use crate::{Agent, Error, ErrorCode, Host};
 
@@ -44,7 +45,12 @@ pub struct McpServer {
 
 impl McpServer {
     pub fn new(host: Host, options: McpOptions) -> Self {
-        Self { sessions: Arc::new(Sessions::new(host.clone())), host, options, last_agent: Arc::default() }
+        Self::borrowing(host.clone(), options, Arc::new(host))
+    }
+
+    /// With sessions that are not simply the host's.
+    pub fn borrowing(host: Host, options: McpOptions, lender: Arc<dyn Lender>) -> Self {
+        Self { sessions: Arc::new(Sessions::new(lender)), host, options, last_agent: Arc::default() }
     }
 }
 

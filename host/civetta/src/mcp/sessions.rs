@@ -1,5 +1,8 @@
 //! The sessions of one MCP client.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -7,16 +10,30 @@ use crate::{Error, ErrorCode, Host, Result, Session, SessionOptions};
 
 const MOST_SESSIONS: usize = 20;
 
+/// Where a client's sessions come from.
+#[async_trait]
+pub trait Lender: Send + Sync {
+    async fn lend(&self) -> Result<Session>;
+
+    /// Ends a session that it lent.
+    async fn take_back(&self, session: &Session) -> Result<()>;
+
+    /// Hears that the client has gone, and is about to drop this session.
+    fn let_go(&self, _session: &Session) {}
+}
+
 pub(super) struct Sessions {
-    host: Host,
+    lender: Arc<dyn Lender>,
+    /// Held while one is borrowed, so that two calls at once do not each get a first session.
+    borrowing: tokio::sync::Mutex<()>,
     /// The last is the current one.
     open: Mutex<Vec<Session>>,
     ended: CancellationToken,
 }
 
 impl Sessions {
-    pub fn new(host: Host) -> Self {
-        Self { host, open: Mutex::default(), ended: CancellationToken::new() }
+    pub fn new(lender: Arc<dyn Lender>) -> Self {
+        Self { lender, borrowing: Default::default(), open: Mutex::default(), ended: CancellationToken::new() }
     }
 
     /// Is cancelled when the client has gone.
@@ -25,32 +42,39 @@ impl Sessions {
     }
 
     /// A new session, which becomes the current one.
-    pub fn start(&self) -> Result<Session> {
-        let mut open = self.open.lock();
-        if open.len() >= MOST_SESSIONS {
+    pub async fn start(&self) -> Result<Session> {
+        let _alone = self.borrowing.lock().await;
+        if self.open.lock().iter().filter(|session| session.is_alive()).count() >= MOST_SESSIONS {
             return Err(
                 Error::new(ErrorCode::LimitExceeded, format!("{MOST_SESSIONS} sessions are open")).hint("stop one")
             );
         }
-        Ok(open.push_mut(self.new_session()).clone())
+        self.borrow().await
     }
 
     /// The session with this ID, or else the current one, which is made if there is none and replaced if it has died.
-    pub fn for_use(&self, id: Option<&str>, notes: &mut Vec<String>) -> Result<Session> {
+    pub async fn for_use(&self, id: Option<&str>, notes: &mut Vec<String>) -> Result<Session> {
         if id.is_some() {
             return self.find(id);
         }
-        let mut open = self.open.lock();
-        if open.pop_if(|current| !current.is_alive()).is_some() {
-            notes.push(
-                "note: the session had died, so a new one has taken its place, without its pages and cookies"
-                    .to_owned(),
-            );
-            open.push(self.new_session());
-        } else if open.is_empty() {
-            open.push(self.new_session());
+        let _alone = self.borrowing.lock().await;
+        match self.find(None) {
+            Ok(current) if current.is_alive() => Ok(current),
+            Ok(dead) => {
+                let new = self.borrow().await?;
+                self.open.lock().retain(|other| other.id() != dead.id());
+                let note =
+                    "note: the session had died, so a new one has taken its place, without its pages and cookies";
+                notes.push(note.to_owned());
+                Ok(new)
+            }
+            Err(_) => self.borrow().await,
         }
-        Ok(open[open.len() - 1].clone())
+    }
+
+    async fn borrow(&self) -> Result<Session> {
+        let session = self.lender.lend().await?;
+        Ok(self.open.lock().push_mut(session).clone())
     }
 
     /// The session with this ID, or else the current one.
@@ -64,12 +88,7 @@ impl Sessions {
     pub async fn stop(&self, id: Option<&str>) -> Result<Session> {
         let session = self.find(id)?;
         self.open.lock().retain(|other| other.id() != session.id());
-        session.finish().await.map(|()| session)
-    }
-
-    /// Costs nothing until it is used.
-    pub fn new_session(&self) -> Session {
-        self.host.session_with(SessionOptions { for_model: true, ..self.host.options().session.clone() })
+        self.lender.take_back(&session).await.map(|()| session)
     }
 
     pub fn all(&self) -> Vec<Session> {
@@ -77,8 +96,20 @@ impl Sessions {
     }
 }
 
+#[async_trait]
+impl Lender for Host {
+    async fn lend(&self) -> Result<Session> {
+        Ok(self.session_with(SessionOptions { for_model: true, ..self.options().session.clone() }))
+    }
+
+    async fn take_back(&self, session: &Session) -> Result<()> {
+        session.finish().await
+    }
+}
+
 impl Drop for Sessions {
     fn drop(&mut self) {
         self.ended.cancel();
+        self.open.get_mut().iter().for_each(|session| self.lender.let_go(session));
     }
 }

@@ -117,7 +117,7 @@ impl McpServer {
             let mut action = Value::Object(arguments);
             action["type"] = name.into();
             return Ok(ContentBlock::text(
-                self.sessions.for_use(None, notes)?.page().await?.execute(action).await?.to_string(),
+                self.sessions.for_use(None, notes).await?.page().await?.execute(action).await?.to_string(),
             ));
         };
         let mut arguments = Value::Object(arguments.into_iter().filter(|(_, value)| !value.is_null()).collect());
@@ -126,17 +126,17 @@ impl McpServer {
         let id = id.as_deref();
         let text = match tool.name {
             "start_session" => {
-                let session = self.sessions.start()?;
+                let session = self.sessions.start().await?;
                 session.start().await.map(|()| status(&session).to_string())?
             }
             "stop_session" => status(&self.sessions.stop(id).await?).to_string(),
             "get_session_status" => status(&self.sessions.find(id)?).to_string(),
             "list_sessions" => Value::from_iter(self.sessions.all().iter().map(status)).to_string(),
-            "operator" => self.operate(&self.sessions.for_use(id, notes)?, parse(arguments)?, context).await?,
+            "operator" => self.operate(&self.sessions.for_use(id, notes).await?, parse(arguments)?, context).await?,
             _ if super::with_model::is_needed(&arguments) => {
-                self.use_model(&self.sessions.for_use(id, notes)?, tool.name, arguments).await?
+                self.use_model(&self.sessions.for_use(id, notes).await?, tool.name, arguments).await?
             }
-            _ => return use_page(&self.sessions.for_use(id, notes)?, tool.name, arguments).await,
+            _ => return use_page(&self.sessions.for_use(id, notes).await?, tool.name, arguments).await,
         };
         Ok(ContentBlock::text(text))
     }
@@ -146,7 +146,7 @@ impl McpServer {
             " An element is named by `id`, or by a Playwright `selector` in its place. Actions on one also take press_enter, \
             timeout (ms), and dialog=\"accept\" or dialog_text for a confirm or prompt. The types:",
         );
-        let actions = self.sessions.new_session().registry().actions();
+        let actions = self.host.session().registry().actions();
         for action in
             actions.iter().filter(|action| action.plugin.is_none() && !READINGS.contains(&action.name.as_str()))
         {

@@ -9,6 +9,7 @@ use axum::http::{HeaderValue, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use civetta_browser::Reach;
 use civetta_core::{Error, Result};
 use tokio::net::TcpListener;
 use tower::ServiceExt;
@@ -16,7 +17,6 @@ use tracing::Instrument;
 
 use super::access::check_host_and_origin;
 use super::http::{Problem, as_problem};
-use super::reach::Reach;
 use super::{Caller, NewKey, Scope, Server, ServerOptions};
 use crate::Host;
 
@@ -91,7 +91,7 @@ impl Listening {
         let Self { server, listener, .. } = self;
         let closing = server.0.closing.clone();
         tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_house()));
-        server.warm_up();
+        server.host().browser().keep_spares(server.options().warm_sessions.into(), &server.default_options());
 
         let routes = server.routes().layer(from_fn_with_state(server.clone(), attend));
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));

@@ -10,7 +10,6 @@ mod http;
 mod listening;
 mod metrics;
 mod options;
-mod reach;
 mod records;
 mod routes;
 mod sessions;
@@ -19,6 +18,7 @@ pub mod wire;
 
 use std::sync::Arc;
 
+use civetta_browser::Reach;
 use civetta_core::{Error, Result};
 use civetta_identity::Identity;
 use civetta_store::Store;
@@ -33,7 +33,6 @@ pub(crate) use self::http::Listed;
 pub use self::listening::Listening;
 use self::metrics::Metrics;
 pub use self::options::{PrivateAddresses, ServerOptions};
-use self::reach::Reach;
 use self::records::Records;
 use self::sessions::Sessions;
 use self::wire::{AgentInfo, SessionInfo};
@@ -47,7 +46,7 @@ struct Shared {
     host: Host,
     options: ServerOptions,
     /// `None` if it serves only the application that it is part of.
-    reach: Option<Arc<Reach>>,
+    reach: Option<Reach>,
     admin_hash: Option<String>,
     keys: Keys,
     tokens: Tokens,
@@ -79,7 +78,7 @@ impl Server {
         records.end_abandoned::<SessionInfo>().await?;
         records.end_abandoned::<AgentInfo>().await?;
         Ok(Self(Arc::new(Shared {
-            reach: reach.map(Arc::new),
+            reach,
             admin_hash: options.admin_key.as_deref().map(access::hash),
             keys: Keys::new(host.store().clone()),
             tokens: Tokens::new(),
@@ -112,7 +111,7 @@ impl Server {
         self.host().identity().of(&caller.owner)
     }
 
-    fn store(&self) -> &Store {
+    pub fn store(&self) -> &Store {
         self.host().store()
     }
 

@@ -42,6 +42,9 @@ pub struct ServerOptions {
     /// The model for requests that name none, as provider/model.
     #[arg(long, env = "CIVETTA_MODEL")]
     pub model: Option<String>,
+    /// Put this before the name of each built-in tool at /mcp. `notte_` gives Notte's names.
+    #[arg(long, value_name = "PREFIX", default_value = "", hide_default_value = true)]
+    pub tool_prefix: String,
     /// The admin key. With none, one is made at the first start.
     #[arg(skip)]
     pub admin_key: Option<String>,
@@ -67,6 +70,7 @@ impl Default for ServerOptions {
             no_recording: false,
             retention: Duration::from_hours(7 * 24),
             model: None,
+            tool_prefix: String::new(),
             admin_key: None,
         }
     }

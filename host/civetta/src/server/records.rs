@@ -110,8 +110,10 @@ impl Records {
     pub async fn add_steps(&self, owner: &str, session_id: &str, steps: &[(usize, Step)]) -> Result<()> {
         let mut transaction = self.store.begin().await?;
         for (number, step) in steps {
-            let insert =
-                sqlx::query("INSERT INTO session_steps (owner, session_id, number, record) VALUES ($1, $2, $3, $4)");
+            let insert = sqlx::query(
+                "INSERT INTO session_steps (owner, session_id, number, record) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (session_id, number) DO UPDATE SET record = $4",
+            );
             let insert = insert.bind(owner).bind(session_id).bind(*number as i64).bind(to_json(step));
             insert.execute(&mut *transaction).await.map_err(failed)?;
         }

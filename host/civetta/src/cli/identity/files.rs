@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use civetta::identity::{FileSource, Identity, SessionFile};
+use civetta::identity::SessionFile;
 use civetta::{Error, ErrorCode, Result};
 
-use super::{Said, with_identity};
+use super::stores::Identity;
+use super::{Said, ServerFlag, with_identity};
 
 /// List and fetch the files that sessions downloaded or were given.
 #[derive(clap::Args)]
@@ -11,6 +12,8 @@ use super::{Said, with_identity};
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    server: ServerFlag,
     /// Only this session's files, by its ID.
     #[arg(long, global = true, value_name = "ID")]
     session: Option<String>,
@@ -34,35 +37,32 @@ enum Command {
     Remove { file: String },
 }
 
-pub async fn run(Arguments { command, session }: Arguments, json: bool) -> Result<()> {
-    with_identity(json, async |identity| carry_out(identity, session.as_deref(), command).await).await
+pub async fn run(Arguments { server, command, session }: Arguments, json: bool) -> Result<()> {
+    with_identity(&server, json, async |identity| carry_out(identity, session.as_deref(), command).await).await
 }
 
 async fn carry_out(identity: &Identity, session: Option<&str>, command: Command) -> Result<Said> {
-    let mut files = match session {
-        Some(session) => identity.files(session).list().await?,
-        None => identity.all_files().await?,
-    };
+    let mut files = identity.list_files(session).await?;
     Ok(match command {
         Command::List => Said::list(&files, "no files", line),
         Command::Get { file, output } => {
             let file = the_one(&mut files, &file)?;
-            let (source, target) =
-                (identity.files(&file.session).path(&file)?, output.unwrap_or_else(|| (&file.name).into()));
+            let (mut source, target) =
+                (identity.open_file(&file).await?, output.unwrap_or_else(|| (&file.name).into()));
             let target = if target.is_dir() { target.join(&file.name) } else { target };
-            let copy = || std::io::copy(&mut std::fs::File::open(source)?, &mut std::fs::File::create_new(&target)?);
+            let mut copy = || std::io::copy(&mut source, &mut std::fs::File::create_new(&target)?);
             copy().map_err(|cause| Error::io(format!("write {}", target.display()), cause))?;
             Said::new(&file, format!("wrote {}", target.display()))
         }
         Command::Add { path } => {
             let session =
                 session.ok_or_else(|| Error::new(ErrorCode::InvalidInput, "name the session with --session"))?;
-            let file = identity.files(session).add_copy(&path.to_string_lossy(), FileSource::UserUpload, &path).await?;
+            let file = identity.add_file(session, &path).await?;
             Said::new(&file, line(&file))
         }
         Command::Remove { file } => {
             let file = the_one(&mut files, &file)?;
-            identity.files(&file.session).remove(&file.id).await?;
+            identity.remove_file(&file).await?;
             Said::done(format!("deleted {}", file.name))
         }
     })

@@ -6,15 +6,18 @@ pub mod login;
 pub mod persona;
 pub mod profile;
 mod prompt;
+mod stores;
 pub mod vault;
 
-use civetta::identity::{Entry, Identity};
+use civetta::identity::Entry;
 use civetta::{Error, ErrorCode, Result};
 use serde::Serialize;
 
 pub use self::flags::{IdentityFlags, PROXY_VARIABLE};
+use self::stores::Identity;
 use super::flags::BrowserFlags;
 use super::output;
+use super::remote::ServerFlag;
 
 /// The vault or profile that is meant when none is named. It is made when it is first written to.
 const DEFAULT: &str = "default";
@@ -38,8 +41,17 @@ impl Said {
     }
 }
 
-async fn with_identity(json: bool, job: impl AsyncFnOnce(&Identity) -> Result<Said>) -> Result<()> {
-    let Said(data, words) = BrowserFlags::default().with_host(async |host| job(host.identity()).await).await?;
+async fn with_identity(
+    server: &ServerFlag,
+    json: bool,
+    job: impl AsyncFnOnce(&Identity) -> Result<Said>,
+) -> Result<()> {
+    let Said(data, words) = match server.remote()? {
+        Some(client) => job(&Identity::There(client)).await?,
+        None => {
+            BrowserFlags::default().with_host(async |host| job(&Identity::Here(host.identity().clone())).await).await?
+        }
+    };
     output::print(json, &data, words)
 }
 

@@ -1,7 +1,8 @@
 use civetta::Result;
-use civetta::identity::{Channel, Identity, Message, MessageFilter, NewPersona, PersonaDetails};
+use civetta::identity::{Channel, Message, MessageFilter, NewPersona, PersonaDetails};
 
-use super::{Said, output, with_identity};
+use super::stores::Identity;
+use super::{Said, ServerFlag, output, with_identity};
 
 /// Make and manage personas: a name, an inbox, and perhaps a phone number and a vault.
 #[derive(clap::Args)]
@@ -10,6 +11,8 @@ use super::{Said, output, with_identity};
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    server: ServerFlag,
 }
 
 #[derive(clap::Subcommand)]
@@ -68,8 +71,8 @@ struct Reading {
     unread: bool,
 }
 
-pub async fn run(Arguments { command }: Arguments, json: bool) -> Result<()> {
-    with_identity(json, async |identity| carry_out(identity, command).await).await
+pub async fn run(Arguments { server, command }: Arguments, json: bool) -> Result<()> {
+    with_identity(&server, json, async |identity| carry_out(identity, command).await).await
 }
 
 async fn carry_out(identity: &Identity, command: Command) -> Result<Said> {

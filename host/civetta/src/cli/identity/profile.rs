@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use civetta::identity::{CookieFile, Identity, Profile};
+use civetta::identity::CookieFile;
 use civetta::{Error, Result, SiteState};
 use serde_json::json;
 
-use super::{Said, entry_line, refuse_taken, with_identity};
+use super::stores::{Identity, Profile};
+use super::{Said, ServerFlag, entry_line, refuse_taken, with_identity};
 
 /// Manage profiles, which keep cookies and site storage between sessions, encrypted.
 #[derive(clap::Args)]
@@ -14,6 +15,8 @@ use super::{Said, entry_line, refuse_taken, with_identity};
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    server: ServerFlag,
 }
 
 #[derive(clap::Subcommand)]
@@ -34,8 +37,8 @@ enum Command {
     Export { profile: String, file: PathBuf },
 }
 
-pub async fn run(Arguments { command }: Arguments, json: bool) -> Result<()> {
-    with_identity(json, async |identity| carry_out(identity, command).await).await
+pub async fn run(Arguments { server, command }: Arguments, json: bool) -> Result<()> {
+    with_identity(&server, json, async |identity| carry_out(identity, command).await).await
 }
 
 async fn carry_out(identity: &Identity, command: Command) -> Result<Said> {
@@ -46,11 +49,9 @@ async fn carry_out(identity: &Identity, command: Command) -> Result<Said> {
             let entries: Vec<_> = identity.profiles().await?.iter().map(Profile::entry).cloned().collect();
             Said::list(&entries, "no profiles yet", entry_line)
         }
-        Command::Show { profile } => Said::list(
-            &identity.profile(&profile).await?.state().await?.domains(),
-            "the profile is empty",
-            String::clone,
-        ),
+        Command::Show { profile } => {
+            Said::list(&identity.profile(&profile).await?.domains().await?, "the profile is empty", String::clone)
+        }
         Command::Delete { profile } => {
             identity.profile(&profile).await?.delete().await?;
             Said::done(format!("deleted the profile {profile}"))
@@ -63,7 +64,7 @@ async fn carry_out(identity: &Identity, command: Command) -> Result<Said> {
             // To a session, a missing file is an empty one.
             file.metadata().map_err(|cause| Error::io(format!("read {}", file.display()), cause))?;
             let added = CookieFile::new(&file)?.load().await?;
-            identity.profile_or_new(&profile).await?.update(|state| state.merge(&added)).await?;
+            identity.profile_or_new(&profile).await?.merge(&added).await?;
             let count = added.cookies.len();
             Said::new(&json!({"imported": count}), format!("imported {count} cookie(s) into the profile {profile}"))
         }

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
-use civetta::identity::{Card, FieldRule, Identity, Import, Listing, Login, NamedSecret, Placeholder, Site, Vault};
+use civetta::identity::{Card, FieldRule, Import, Listing, Login, NamedSecret, Placeholder, Site};
 use civetta::{Error, ErrorCode, Result};
 use civetta_core::read_text;
 use serde_json::json;
 
-use super::{DEFAULT, Said, entry_line, output, prompt, with_identity};
+use super::stores::{Identity, Vault};
+use super::{DEFAULT, Said, ServerFlag, entry_line, output, prompt, with_identity};
 
 /// Keep logins, a card and named secrets, encrypted, for sessions to type.
 #[derive(clap::Args)]
@@ -14,6 +15,8 @@ use super::{DEFAULT, Said, entry_line, output, prompt, with_identity};
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    server: ServerFlag,
     /// The vault, by name or ID.
     #[arg(long, global = true, value_name = "NAME", default_value = DEFAULT)]
     vault: String,
@@ -83,8 +86,8 @@ enum Item {
     Secret { name: String },
 }
 
-pub async fn run(Arguments { command, vault }: Arguments, json: bool) -> Result<()> {
-    with_identity(json, async |identity| carry_out(identity, &vault, command).await).await
+pub async fn run(Arguments { server, command, vault }: Arguments, json: bool) -> Result<()> {
+    with_identity(&server, json, async |identity| carry_out(identity, &vault, command).await).await
 }
 
 async fn carry_out(identity: &Identity, wanted: &str, command: Command) -> Result<Said> {

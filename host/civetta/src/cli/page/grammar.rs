@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::PageRequest;
 use crate::cli::config::Config;
 use crate::cli::flags::BrowserFlags;
+use crate::cli::remote::ServerFlag;
 
 pub const DEFAULT_SESSION: &str = "default";
 pub const SESSION_VARIABLE: &str = "CIVETTA_SESSION";
@@ -35,6 +36,8 @@ pub struct Shared {
     /// End a session that this command opens after so many seconds without a command.
     #[arg(long, value_name = "SECONDS", default_value_t = 1800)]
     idle_timeout: u64,
+    #[command(flatten)]
+    server: ServerFlag,
     #[command(flatten)]
     browser: BrowserFlags,
 }
@@ -123,7 +126,7 @@ pub(super) fn parse(registry: &Registry, request: &PageRequest) -> Result<Invoca
     let mut command = command_for(&actions)?.no_binary_name(true).bin_name("civetta page");
     let matches = command.try_get_matches_from_mut(&request.words).map_err(misused)?;
     let (name, own) = matches.subcommand().ok_or_else(|| Error::new(ErrorCode::InvalidInput, "name an action"))?;
-    let Shared { session, no_observe, idle_timeout, browser } = Shared::from_arg_matches(own).map_err(misused)?;
+    let Shared { session, no_observe, idle_timeout, browser, .. } = Shared::from_arg_matches(own).map_err(misused)?;
     let typed = BrowserFlags::augment_args(Command::new("page"));
     let typed =
         typed.get_arguments().filter(|arg| own.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine));

@@ -6,6 +6,7 @@
 mod client;
 mod daemon;
 mod grammar;
+mod remote;
 mod sessions;
 mod socket;
 
@@ -18,8 +19,10 @@ use serde_json::Value;
 
 pub use self::daemon::serve;
 pub use self::grammar::{Shared, command};
+use super::config::Config;
 use super::flags::BrowserFlags;
 use super::output;
+use super::remote::ServerFlag;
 
 /// Take one action in a browser that stays open between commands.
 #[derive(clap::Args)]
@@ -36,6 +39,8 @@ pub struct Arguments {
 pub struct SessionArguments {
     #[command(subcommand)]
     command: SessionCommand,
+    #[command(flatten)]
+    server: ServerFlag,
 }
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
@@ -103,20 +108,34 @@ pub async fn help(Arguments { words }: Arguments) -> Result<()> {
 }
 
 /// Needs no runtime, which would take longer to start than most actions do.
-pub fn run(Arguments { words }: Arguments, json: bool) -> ExitCode {
+pub fn run(Arguments { words }: Arguments, config: &Config, json: bool) -> ExitCode {
     let json = json || words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
     let asking =
         std::env::current_dir().map_err(|cause| Error::io("find the working folder", cause)).and_then(|folder| {
             let session = std::env::var(grammar::SESSION_VARIABLE).ok();
             let browser = std::env::var_os("CIVETTA_CHROME").filter(|path| !path.is_empty()).map(PathBuf::from);
             let proxies = std::env::var(super::identity::PROXY_VARIABLE).ok();
-            client::ask(&Request::Page(PageRequest { words, folder, session, browser, proxies }))
+            let server = ServerFlag::among(&words, config.text("page", "server")).remote()?;
+            let request = PageRequest { words, folder, session, browser, proxies };
+            match server {
+                Some(server) => briefly(remote::act(&server, &request)),
+                None => client::ask(&Request::Page(request)),
+            }
         });
     finish(asking, json)
 }
 
-pub fn run_session(SessionArguments { command }: SessionArguments, json: bool) -> ExitCode {
-    finish(client::ask(&Request::Session(command)), json)
+pub fn run_session(SessionArguments { command, server }: SessionArguments, json: bool) -> ExitCode {
+    let asking = server.remote().and_then(|server| match server {
+        Some(server) => briefly(remote::manage(&server, command)),
+        None => client::ask(&Request::Session(command)),
+    });
+    finish(asking, json)
+}
+
+fn briefly(asking: impl Future<Output = Result<Answer>>) -> Result<Answer> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|cause| Error::io("start the runtime", cause))?.block_on(asking)
 }
 
 fn finish(answer: Result<Answer>, json: bool) -> ExitCode {

@@ -5,13 +5,17 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use civetta::{Error, ErrorCode, Home, Host, HostOptions, Page, Proxies, Result, Session, Step};
+use civetta::{
+    Action, Effect, Error, ErrorCode, Home, Host, HostOptions, Observation, Outcome, Page, Proxies, Result, Session,
+    Step,
+};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::grammar::{self, Invocation};
 use super::{Answer, PageRequest, SessionCommand};
 
+const NONE_OPEN: &str = "no session is open";
 const MOST_SESSIONS: usize = 50;
 
 pub(super) struct Sessions {
@@ -81,36 +85,26 @@ impl Sessions {
 
     pub async fn manage(&self, command: SessionCommand) -> Result<Answer> {
         let open = &mut self.state.lock().await.open;
-        let unknown = |name: &str| {
-            Error::new(ErrorCode::NotFound, format!("no session `{name}` is open")).hint("run `civetta session list`")
-        };
         match command {
             SessionCommand::List => {
                 let rows = open.iter().map(|(name, Open { session, .. })| {
-                    let data = json!({"name": name, "session_id": session.id(), "url": session.url(), "steps": session.offset(), "files": session.files_folder()});
-                    (data, format!("{name}\t{} steps\t{}", session.offset(), session.url()))
+                    let (id, url, files) = (session.id(), session.url(), session.files_folder());
+                    json!({"name": name, "session_id": id, "url": url, "steps": session.offset(), "files": files})
                 });
-                let (data, words): (Vec<_>, Vec<_>) = rows.unzip();
-                Ok(Answer::new(data, if words.is_empty() { "no session is open".to_owned() } else { words.join("\n") }))
+                Ok(listing(rows.collect()))
             }
             SessionCommand::History { name } => {
                 let steps = open.get(&name).ok_or_else(|| unknown(&name))?.session.history(0);
-                Ok(Answer::new(&steps, steps.iter().map(step_in_words).collect::<Vec<_>>().join("\n")))
+                Ok(history(&steps))
             }
             SessionCommand::Stop { name, all } => {
-                let stopped: BTreeMap<_, _> = open.extract_if(.., |own, _| all || *own == name).collect();
-                if stopped.is_empty() && !all {
+                let ended: BTreeMap<_, _> = open.extract_if(.., |own, _| all || *own == name).collect();
+                if ended.is_empty() && !all {
                     return Err(unknown(&name));
                 }
-                let finished = futures::future::join_all(stopped.values().map(|open| open.session.finish())).await;
+                let finished = futures::future::join_all(ended.values().map(|open| open.session.finish())).await;
                 finished.into_iter().collect::<Result<()>>()?;
-                let names: Vec<_> = stopped.into_keys().collect();
-                let words = if names.is_empty() {
-                    "no session is open".to_owned()
-                } else {
-                    format!("stopped {}", names.join(", "))
-                };
-                Ok(Answer::new(json!({"stopped": names}), words))
+                Ok(stopped(ended.into_keys().collect()))
             }
         }
     }
@@ -184,20 +178,49 @@ impl State {
 }
 
 async fn carry_out(page: &Page, Invocation { action, observes, .. }: Invocation) -> Result<Answer> {
-    let name = action["type"].as_str().unwrap_or_default().to_owned();
+    let taken = page.registry().get(action["type"].as_str().unwrap_or_default())?;
     let outcome = page.execute(action).await?;
-    let reads_only = page.registry().get(&name).is_ok_and(|action| action.effect == civetta::Effect::ReadOnly)
-        && !name.starts_with("wait");
+    let seen = if observes && is_worth_observing(&taken) { Some(page.changes(None).await) } else { None };
+    Ok(present(&taken.name, &outcome, seen))
+}
+
+pub(super) fn is_worth_observing(action: &Action) -> bool {
+    action.effect != Effect::ReadOnly || action.name.starts_with("wait")
+}
+
+/// The action has been taken, whether or not the page could be read afterwards.
+pub(super) fn present(name: &str, outcome: &Outcome, seen: Option<Result<Observation>>) -> Answer {
     let (mut data, mut words) = (json!(outcome), outcome.to_string());
-    if let ("observe" | "scrape", Some(Value::String(text))) = (name.as_str(), &outcome.data) {
+    if let ("observe" | "scrape", Some(Value::String(text))) = (name, &outcome.data) {
         words = outcome.events.iter().map(|event| format!("note: {event}\n")).chain([text.clone()]).collect();
-    } else if observes && !reads_only {
-        // The action has been taken, whether or not the page can be read now.
-        let seen = page.changes(None).await;
+    } else if let Some(seen) = seen {
         data["observation"] = seen.as_ref().map_or_else(|error| json!({"error": error}), |seen| json!(seen));
         let _ = write!(words, "\n\n{}", seen.map_or_else(|error| error.to_string(), |seen| seen.text));
     }
-    Ok(Answer { data, words })
+    Answer { data, words }
+}
+
+pub(super) fn unknown(name: &str) -> Error {
+    Error::new(ErrorCode::NotFound, format!("no session `{name}` is open")).hint("run `civetta session list`")
+}
+
+/// Each row has a `name`, a number of `steps` and a `url`.
+pub(super) fn listing(rows: Vec<Value>) -> Answer {
+    let line = |row: &Value| {
+        let text = |key: &str| row[key].as_str().unwrap_or_default();
+        format!("{}\t{} steps\t{}", text("name"), row["steps"], text("url"))
+    };
+    let lines: Vec<_> = rows.iter().map(line).collect();
+    Answer::new(rows, if lines.is_empty() { NONE_OPEN.to_owned() } else { lines.join("\n") })
+}
+
+pub(super) fn history(steps: &[Step]) -> Answer {
+    Answer::new(steps, steps.iter().map(step_in_words).collect::<Vec<_>>().join("\n"))
+}
+
+pub(super) fn stopped(names: Vec<String>) -> Answer {
+    let words = if names.is_empty() { NONE_OPEN.to_owned() } else { format!("stopped {}", names.join(", ")) };
+    Answer::new(json!({"stopped": names}), words)
 }
 
 fn step_in_words(step: &Step) -> String {

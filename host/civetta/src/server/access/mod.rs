@@ -37,7 +37,7 @@ pub enum Needs {
     Token(Purpose),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Caller {
     pub owner: String,
     /// `None` for the key in `CIVETTA_API_KEY`, and for the application that the server is part of.
@@ -67,6 +67,12 @@ impl Caller {
     pub fn require_admin(&self, what: &str) -> Result<()> {
         let refusal = || Error::new(ErrorCode::PermissionDenied, format!("{what} is for the admin key"));
         self.is_admin().then_some(()).ok_or_else(refusal)
+    }
+
+    /// Giving a vault or a persona to a session takes its scope.
+    pub fn may_use(&self, vault: &Option<String>, persona: &Option<String>) -> Result<()> {
+        vault.iter().try_for_each(|_| self.require(Scope::Vaults))?;
+        persona.iter().try_for_each(|_| self.require(Scope::Personas))
     }
 
     pub fn may_see(&self, session_id: &str) -> bool {

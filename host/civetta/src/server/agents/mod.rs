@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use civetta_agent::{Agent, AgentOptions, Approval, CancellationToken, Person, Runs, Schema, Submission, Task};
+use civetta_agent::{AgentOptions, Approval, CancellationToken, Person, Schema, Submission, Task};
 use civetta_core::{Error, ErrorCode, Result};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -77,6 +77,10 @@ impl Server {
             invalid("an agent is already running in this session")
                 .hint("wait for it or stop it, or start another session")
         })?;
+        if request.vault_id.is_some() || request.persona_id.is_some() {
+            caller.may_use(&request.vault_id, &request.persona_id)?;
+            live.session().equip(request.vault_id, request.persona_id).await?;
+        }
         let info = AgentInfo {
             agent_id: uuid::Uuid::new_v4().to_string(),
             session_id: request.session_id,
@@ -100,8 +104,7 @@ impl Server {
             cancellation: task.cancellation.clone(),
             questions: Mutex::default(),
         });
-        let runs = Runs::new(self.store().clone(), &caller.owner);
-        let mut agent = Agent::new(live.session(), model, options).keeping_runs(runs);
+        let mut agent = self.host().agent(live.session(), model, options);
         if request.interactive || request.approve {
             agent = agent.with_person(run.clone());
         }

@@ -20,7 +20,8 @@ use crate::server::Server;
 const MOST_JSON_MB: usize = 8;
 
 /// Notte's clients send these in queries, and they mean nothing here. `token` is read before the handler.
-const IGNORED_IN_QUERIES: &[&str] = &["update_metadata", "only_current_token", "include_system", "only_saved", "token"];
+const IGNORED_IN_QUERIES: &[&str] =
+    &["update_metadata", "only_current_token", "include_system", "only_saved", "agent_id", "token"];
 
 /// A JSON object. No body at all counts as an empty one.
 pub struct Body<T>(pub T);

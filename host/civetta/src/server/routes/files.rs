@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::multipart::MultipartError;
 use axum::extract::{Path, State};
 use axum::http::{HeaderValue, header};
-use civetta_core::{Error, Result};
+use civetta_core::{Error, ErrorCode, Result};
 use civetta_identity::{FileSource, Files, SessionFile};
 use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -17,7 +17,7 @@ use tokio::io::AsyncWriteExt;
 use super::sessions::SESSIONS;
 use crate::server::Server;
 use crate::server::access::Caller;
-use crate::server::http::{Answer, Api, Done, Problem, Query, Raw, Upload, invalid};
+use crate::server::http::{Answer, Api, Done, Listed, Paging, Problem, Query, Raw, Upload, invalid};
 use crate::server::wire::{FileInfo, Source};
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,6 +40,7 @@ struct FilePage {
 }
 
 pub fn add(api: &mut Api) {
+    api.route("GET /files", SESSIONS, "List the files of all sessions, the oldest first", list_all);
     api.route("POST /sessions/{session_id}/files", SESSIONS, "Give a session a file, for `upload_file`", upload);
     api.route("GET /sessions/{session_id}/files", SESSIONS, "List a session's files", list);
     api.route("GET /sessions/{session_id}/files/{file_id}", SESSIONS, "Fetch a file, by ID or name", download);
@@ -88,6 +89,23 @@ async fn list(
     let all: Vec<_> = all.filter(|file| which.source.is_none_or(|source| source == file.source)).collect();
     let (total, limit, offset) = (all.len(), which.limit.unwrap_or(100), which.offset);
     Ok(Json(FilePage { files: all.into_iter().skip(offset).take(limit).collect(), total, limit, offset }))
+}
+
+async fn list_all(
+    State(server): State<Server>,
+    caller: Caller,
+    Query(paging): Query<Paging>,
+) -> Answer<Json<Listed<FileInfo>>> {
+    let mut all = Vec::new();
+    // The machine's own user may have files of sessions that were not a server's.
+    for file in server.identity(&caller).all_files().await? {
+        match files_of(&server, &caller, &file.session).await {
+            Ok((_, expires_at)) => all.push(info(file, expires_at)),
+            Err(error) if error.code == ErrorCode::NotFound => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(Json(paging.among(all)))
 }
 
 async fn download(

@@ -1,8 +1,10 @@
 //! The routes, one module an area. Each module's `add` declares its own.
 
 mod agents;
+mod cookies;
 mod files;
 mod keys;
+mod mcp;
 mod observation;
 mod page;
 mod personas;
@@ -52,6 +54,7 @@ impl Server {
         api.route("GET /metrics", Needs::Scope(Scope::Metrics), "Give counts for Prometheus", metrics);
         sessions::add(&mut api);
         page::add(&mut api);
+        cookies::add(&mut api);
         files::add(&mut api);
         replay::add(&mut api);
         sockets::add(&mut api);
@@ -61,6 +64,7 @@ impl Server {
         profiles::add(&mut api);
         plugins::add(&mut api);
         keys::add(&mut api);
+        mcp::add(&mut api);
         for (path, what) in NOT_OFFERED {
             api.unlisted(
                 path,
@@ -77,5 +81,6 @@ async fn health() -> Json<Health> {
 }
 
 async fn metrics(State(server): State<Server>) -> Raw {
+    server.metrics().sessions_warm.set(server.host().browser().spares_ready() as i64);
     Raw::new("application/openmetrics-text; version=1.0.0; charset=utf-8", server.metrics().text())
 }

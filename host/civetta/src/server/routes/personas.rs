@@ -40,6 +40,19 @@ struct NewLogin {
     url: String,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct LoginMade {
+    /// False if it had one for the site already.
+    is_new: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Deletion {
+    /// Ours: ask no provider. A rented number is then the operator's to release.
+    force: bool,
+}
+
 pub fn add(api: &mut Api) {
     api.route("POST /personas/create", PERSONAS, "Make a persona", create);
     api.route("GET /personas", PERSONAS, "List personas, the newest first", list);
@@ -104,8 +117,14 @@ async fn rename(
     Ok(Json(info(&persona).await?))
 }
 
-async fn delete(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<Done>> {
-    server.identity(&caller).persona(&id).await?.delete().await?;
+async fn delete(
+    State(server): State<Server>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Query(how): Query<Deletion>,
+) -> Answer<Json<Done>> {
+    let persona = server.identity(&caller).persona(&id).await?;
+    if how.force { persona.forget().await } else { persona.delete().await }?;
     Ok(Done::saying("the persona is deleted"))
 }
 
@@ -159,9 +178,8 @@ async fn add_login(
     caller: Caller,
     Path(id): Path<String>,
     Body(new): Body<NewLogin>,
-) -> Answer<Json<Done>> {
-    server.identity(&caller).persona(&id).await?.add_login(new.url.parse()?).await?;
-    Ok(Done::saying("the login is in the persona's vault"))
+) -> Answer<Json<LoginMade>> {
+    Ok(Json(LoginMade { is_new: server.identity(&caller).persona(&id).await?.add_login(new.url.parse()?).await? }))
 }
 
 async fn info(persona: &Persona) -> Result<PersonaInfo> {
@@ -178,6 +196,7 @@ async fn info(persona: &Persona) -> Result<PersonaInfo> {
         vault_id: details.vault_id,
         phone_number: details.phone_number,
         created_at: details.entry.created_at,
+        updated_at: details.entry.updated_at,
     })
 }
 

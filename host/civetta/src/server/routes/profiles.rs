@@ -87,6 +87,7 @@ pub fn add(api: &mut Api) {
     api.route("POST /profiles/{profile_id}/duplicate", PROFILES, "Copy a profile", duplicate);
     api.route("GET /profiles/{profile_id}/cookies", PROFILES, "Give a profile's cookies", cookies);
     api.route("POST /profiles/{profile_id}/cookies", PROFILES, "Import cookies", import_cookies);
+    api.route("GET /profiles/{profile_id}/state", PROFILES, "Give a profile's cookies and storage", state);
     api.route("POST /profiles/{profile_id}/state", PROFILES, "Import cookies and storage", import_state);
 }
 
@@ -142,6 +143,10 @@ async fn duplicate(
 
 async fn cookies(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<Cookies>> {
     Ok(Json(Cookies { cookies: server.identity(&caller).profile(&id).await?.state().await?.cookies }))
+}
+
+async fn state(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<Value>> {
+    Ok(Json(serde_json::json!(server.identity(&caller).profile(&id).await?.state().await?)))
 }
 
 async fn import_cookies(

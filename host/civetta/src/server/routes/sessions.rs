@@ -2,6 +2,9 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use civetta_core::{Error, ErrorCode};
+use civetta_session::Step;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -9,7 +12,7 @@ use serde_json::json;
 use super::observation::{Tab, tabs_of};
 use crate::server::Server;
 use crate::server::access::{BaseUrl, Caller, Needs, Purpose, Scope, TOKEN_LIFE};
-use crate::server::http::{Answer, Api, Body, Listed, Paging, Query, not_found};
+use crate::server::http::{Answer, Api, Body, Listed, Paging, Problem, Query, not_found};
 use crate::server::wire::{CloseReason, Executed, SessionInfo, SessionRequest, SessionStatus};
 
 pub const SESSIONS: Needs = Needs::Scope(Scope::Sessions);
@@ -20,12 +23,18 @@ struct Stop {
     close_reason: StopReason,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum StopReason {
     #[default]
     Manual,
     Error,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct History {
+    #[schemars(with = "Vec<serde_json::Value>")]
+    steps: Vec<Step>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,6 +78,7 @@ pub fn add(api: &mut Api) {
     api.route("GET /sessions", SESSIONS, "List sessions, the newest first", list);
     api.route("GET /sessions/{session_id}", SESSIONS, "Tell a session's state and steps", status);
     api.route("DELETE /sessions/{session_id}/stop", SESSIONS, "End a session, if it has not ended", stop);
+    api.route("GET /sessions/{session_id}/history", SESSIONS, "Give every step, also those inside tools", history);
     api.route("GET /sessions/{session_id}/offset", SESSIONS, "Count a session's steps", offset);
     api.route("GET /sessions/{session_id}/debug", SESSIONS, "Give fresh URLs for a session", urls);
     api.route("GET /sessions/{session_id}/debug/tab", SESSIONS, "Give fresh URLs for a tab", tab_urls);
@@ -115,12 +125,24 @@ async fn stop(
     Query(Stop { close_reason }): Query<Stop>,
 ) -> Answer<Json<SessionInfo>> {
     let info = match (server.open_session(&caller, &id), close_reason) {
-        (Some(live), StopReason::Manual) => live.end(CloseReason::Manual).await,
-        (Some(live), StopReason::Error) => live.end(CloseReason::Error).await,
+        (Some(live), reason) => {
+            let was_alive = live.session().is_alive();
+            let info =
+                live.end(if reason == StopReason::Error { CloseReason::Error } else { CloseReason::Manual }).await;
+            // It has ended all the same, but the caller must hear that its profile was not written.
+            if let Some(failure) = info.error.clone().filter(|_| was_alive && info.status == SessionStatus::Error) {
+                return Err(Problem::new(StatusCode::CONFLICT, Error::new(ErrorCode::Io, failure)));
+            }
+            info
+        }
         (None, _) => server.session_info(&caller, &id).await?,
     };
     // Notte's clients take any other status for a failure to stop. `close_reason` tells how it really ended.
     Ok(Json(SessionInfo { status: SessionStatus::Closed, ..info }))
+}
+
+async fn history(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<History>> {
+    Ok(Json(History { steps: server.session_history(&caller, &id).await? }))
 }
 
 async fn offset(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<Offset>> {

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use civetta_core::Result;
-use civetta_identity::{Card, FieldRule, Login, NamedSecret, Secret, Site, Vault};
+use civetta_identity::{Card, FieldRule, KeyPlace, Login, NamedSecret, Secret, Site, Vault};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -77,8 +77,16 @@ struct SiteSecret {
     any_field: bool,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Rotated {
+    /// Where the new key is kept.
+    #[schemars(with = "String")]
+    place: KeyPlace,
+}
+
 pub fn add(api: &mut Api) {
     api.route("POST /vaults/create", VAULTS, "Make a vault", create);
+    api.route("POST /vault-key/rotate", Needs::Admin, "Encrypt every owner's secrets with a new key", rotate_key);
     api.route("GET /vaults", VAULTS, "List vaults, the newest first", list);
     api.route("GET /vaults/{vault_id}", VAULTS, "List what a vault holds, without the secrets", contents);
     api.route("PATCH /vaults/{vault_id}", VAULTS, "Rename a vault", rename);
@@ -103,6 +111,10 @@ async fn create(
     Ok(Json(info(&server.identity(&caller).create_vault(name.as_deref().unwrap_or("default")).await?)))
 }
 
+async fn rotate_key(State(server): State<Server>) -> Answer<Json<Rotated>> {
+    Ok(Json(Rotated { place: server.host().identity().rotate_key().await? }))
+}
+
 async fn list(
     State(server): State<Server>,
     caller: Caller,
@@ -112,7 +124,8 @@ async fn list(
 }
 
 async fn contents(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<VaultContents>> {
-    let listing = server.identity(&caller).vault(&id).await?.list().await?;
+    let vault = server.identity(&caller).vault(&id).await?;
+    let listing = vault.list().await?;
     let logins = listing.logins.into_iter().map(|login| LoginInfo {
         url: login.site.to_string(),
         username: login.username,
@@ -125,7 +138,12 @@ async fn contents(State(server): State<Server>, caller: Caller, Path(id): Path<S
         any_field: secret.field == FieldRule::Text,
     });
     let card_sites = listing.card.as_deref().map(written);
-    Ok(Json(VaultContents { credentials: logins.collect(), card_sites, secrets: secrets.collect() }))
+    Ok(Json(VaultContents {
+        credentials: logins.collect(),
+        vault: info(&vault),
+        card_sites,
+        secrets: secrets.collect(),
+    }))
 }
 
 async fn rename(
@@ -258,6 +276,8 @@ fn info(vault: &Vault) -> VaultInfo {
         name: entry.name,
         created_at: entry.created_at,
         for_persona: entry.persona.is_some(),
+        persona_id: entry.persona,
+        updated_at: entry.updated_at,
     }
 }
 

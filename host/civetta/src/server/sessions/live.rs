@@ -145,12 +145,23 @@ impl Live {
             CloseReason::Unknown => Some("the server was shut down".to_owned()),
             _ => None,
         };
-        self.session.close().await;
+        if let Err(error) = self.session.finish().await {
+            (info.status, info.error) = (SessionStatus::Error, Some(error.message));
+        }
         if let Some(browser) = &self.own_browser {
             browser.close().await;
         }
         self.usage.recorder.finish().await;
-        if let Err(error) = self.server.records().save(&self.owner, &info).await {
+        // A step may hold what became a secret only after it was stored.
+        let rewritten: Vec<_> =
+            self.session.scrubber().into_iter().flat_map(|_| self.session.history(0)).enumerate().collect();
+        let records = self.server.records();
+        let steps_saved = if rewritten.is_empty() {
+            Ok(())
+        } else {
+            records.add_steps(&self.owner, &info.session_id, &rewritten).await
+        };
+        if let Err(error) = records.save(&self.owner, &info).await.and(steps_saved) {
             tracing::error!(session = info.session_id, "the session's end was not recorded: {}", error.message);
         }
         self.server.0.sessions.live.lock().remove(&info.session_id);

@@ -1,10 +1,9 @@
-//! The server's sessions. `start` turns a request into a [`Live`] one, taking it from the `warm` pool if it can. Each
-//! has an owner, a place under the cap, a `recording`, and a watchdog that ends it when its time is up.
+//! The server's sessions. `start` turns a request into a [`Live`] one, which has an owner, a place under the cap, a
+//! `recording`, and a watchdog that ends it when its time is up.
 
 mod live;
 pub mod recording;
 mod start;
-mod warm;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,7 +17,6 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use self::live::Live;
-use self::warm::Warm;
 use super::access::Caller;
 use super::http::not_found;
 use super::wire::{CloseReason, SessionInfo};
@@ -29,13 +27,12 @@ pub struct Sessions {
     places: Arc<Semaphore>,
     /// As many may wait as may be open.
     queue: Semaphore,
-    warm: Warm,
 }
 
 impl Sessions {
     pub fn new(options: &ServerOptions) -> Self {
         let places = || Semaphore::new(options.max_sessions.into());
-        Self { live: Mutex::default(), places: Arc::new(places()), queue: places(), warm: Warm::default() }
+        Self { live: Mutex::default(), places: Arc::new(places()), queue: places() }
     }
 }
 
@@ -83,7 +80,6 @@ impl Server {
     }
 
     pub(super) async fn end_all_sessions(&self) {
-        self.0.sessions.warm.clear();
         let all: Vec<_> = self.0.sessions.live.lock().values().cloned().collect();
         join_all(all.iter().map(|live| live.end(CloseReason::Unknown))).await;
     }
@@ -95,6 +91,7 @@ impl Server {
             for file in files.list().await? {
                 files.remove(&file.id).await?;
             }
+            let _ = tokio::fs::remove_dir(files.folder()?).await;
             let folder = recording::folder(self.host().home(), &id);
             match tokio::fs::remove_dir_all(&folder).await {
                 Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {

@@ -10,6 +10,10 @@ pub struct VaultInfo {
     #[schemars(with = "String")]
     pub created_at: Timestamp,
     pub for_persona: bool,
+    /// Ours, as is `updated_at`.
+    pub persona_id: Option<String>,
+    #[schemars(with = "String")]
+    pub updated_at: Timestamp,
 }
 
 /// A login. It has a user name or an email address, and each stands in for the other.
@@ -45,6 +49,8 @@ pub struct CreditCard {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct VaultContents {
     pub credentials: Vec<LoginInfo>,
+    /// Ours.
+    pub vault: VaultInfo,
     /// Ours: the sites of its card, if it has one.
     pub card_sites: Option<Vec<String>>,
     /// Ours: its named secrets.
@@ -94,6 +100,9 @@ pub struct PersonaInfo {
     pub provider: Option<String>,
     pub vault_id: Option<String>,
     pub phone_number: Option<String>,
+    /// Ours.
+    #[schemars(with = "String")]
+    pub updated_at: Timestamp,
     #[schemars(with = "String")]
     pub created_at: Timestamp,
 }

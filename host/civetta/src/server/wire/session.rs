@@ -50,6 +50,8 @@ pub struct SessionRequest {
     pub solve_captchas: Option<bool>,
     /// Ours: whether to keep a picture of each step (default: yes, unless the operator says otherwise).
     pub recording: Option<bool>,
+    /// Ours: whatever helps the caller to tell its sessions apart.
+    pub labels: BTreeMap<String, String>,
     /// Only true is taken.
     pub headless: Option<bool>,
     /// Not offered here, so only false is taken. The same holds for `block_ads`, `web_bot_auth` and `demonstrate`.
@@ -141,6 +143,8 @@ pub struct SessionInfo {
     pub recording: bool,
     /// Ours.
     pub profile: Option<ProfileUse>,
+    /// Ours.
+    pub labels: BTreeMap<String, String>,
     /// Ours: the current tab's address.
     pub url: String,
     /// For the admin key. Null if the session may outlast the URL's token: `debug` always has a fresh one.

@@ -1,18 +1,15 @@
-//! Where a server's sessions may connect. [`Reach::allows`] is the rule. As a session's guard it explains a refusal,
-//! and the gate applies it to every connection.
+//! Where a context may connect. [`Reach::allows`] is the rule, which the gate applies to every connection.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 
-use async_trait::async_trait;
 use civetta_core::{AddressScope, Error, ErrorCode, Result};
-use civetta_session::{Access, Guard};
-use url::{Host, Url};
+use url::Host;
 
 /// Clouds that keep a machine's credentials outside the link-local ranges: AWS over IPv6, and Alibaba.
 const METADATA: [IpAddr; 2] =
     [IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)), IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200))];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reach {
     /// Whether loopback and private addresses are open.
     pub private: bool,
@@ -61,27 +58,6 @@ impl Reach {
             )
         })?;
         Ok(addresses)
-    }
-
-    /// A name that does not resolve here passes: it fails in the browser too, or is a proxy's to resolve.
-    pub async fn check(&self, url: &Url) -> Result<()> {
-        let Some(host) = url.host().map(|host| Host::parse(&host.to_string()).unwrap_or(host.to_owned())) else {
-            return Ok(());
-        };
-        match self.resolve(&host, url.port_or_known_default().unwrap_or(1080)).await {
-            Err(error) if error.code == ErrorCode::OriginDenied => Err(error),
-            _ => Ok(()),
-        }
-    }
-}
-
-#[async_trait]
-impl Guard for Reach {
-    async fn permit(&self, access: Access, url: &Url) -> Result<()> {
-        match access {
-            Access::Navigate | Access::Load | Access::LoadInFrame => self.check(url).await,
-            _ => Ok(()),
-        }
     }
 }
 

@@ -1,0 +1,93 @@
+//! The Model Context Protocol at `/mcp`. Its sessions are the server's: they have an owner, limits and a recording.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use civetta_core::Result;
+use civetta_session::Session;
+use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::sessions::SESSIONS;
+use crate::mcp::{Lender, McpOptions, McpServer};
+use crate::server::Server;
+use crate::server::access::{Caller, Scope};
+use crate::server::http::Api;
+use crate::server::wire::{CloseReason, SessionRequest};
+
+/// From this version on, the protocol has no connections to tell clients apart by.
+const FIRST_STATELESS_VERSION: &str = "2026-07-28";
+/// A person may leave a conversation for a while.
+const IDLE_MINUTES: f64 = 30.0;
+const TOTAL_MINUTES: f64 = 24.0 * 60.0;
+
+type Service = StreamableHttpService<McpServer, LocalSessionManager>;
+
+/// One service for each key, so that no key can take up another's connection.
+#[derive(Default)]
+struct Services(Mutex<HashMap<(Caller, bool), Service>>);
+
+struct ForCaller(Server, Caller);
+
+pub fn add(api: &mut Api) {
+    let services = Arc::new(Services::default());
+    let serve = move |State(server): State<Server>, caller: Caller, request: Request| async move {
+        services.answer(server, caller, request).await
+    };
+    api.unlisted("/mcp", SESSIONS, any(serve));
+}
+
+impl Services {
+    async fn answer(&self, server: Server, caller: Caller, request: Request) -> Response {
+        let version = request.headers().get("mcp-protocol-version");
+        let is_stateless = version.is_some_and(|version| version.as_bytes() >= FIRST_STATELESS_VERSION.as_bytes());
+        let key = (caller.clone(), is_stateless);
+        let service = self.0.lock().entry(key).or_insert_with(|| service(server, caller, is_stateless)).clone();
+        service.handle(request).await.into_response()
+    }
+}
+
+fn service(server: Server, caller: Caller, is_stateless: bool) -> Service {
+    // Host and Origin have been checked, by the rule that all routes have.
+    let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
+    config.cancellation_token = server.0.closing.child_token();
+    let mut connections = LocalSessionManager::default();
+    connections.session_config.keep_alive = Some(std::time::Duration::from_secs_f64(IDLE_MINUTES * 60.0));
+    let new = move || {
+        let options = McpOptions {
+            tool_prefix: server.options().tool_prefix.clone(),
+            without_model: caller.require(Scope::Agents).is_err(),
+        };
+        McpServer::borrowing(server.host().clone(), options, Arc::new(ForCaller(server.clone(), caller.clone())))
+    };
+    // A stateless client's sessions have to outlast its requests, so they are those of its key.
+    let shared = is_stateless.then(&new);
+    StreamableHttpService::new(move || Ok(shared.clone().unwrap_or_else(&new)), Arc::new(connections), config)
+}
+
+#[async_trait]
+impl Lender for ForCaller {
+    async fn lend(&self) -> Result<Session> {
+        let (idle_timeout_minutes, max_duration_minutes) = (Some(IDLE_MINUTES), Some(TOTAL_MINUTES));
+        let request = SessionRequest { idle_timeout_minutes, max_duration_minutes, ..SessionRequest::default() };
+        Ok(self.0.start_session_for(&self.1, request, true).await?.session().clone())
+    }
+
+    async fn take_back(&self, session: &Session) -> Result<()> {
+        if let Some(live) = self.0.open_session(&self.1, session.id()) {
+            live.end(CloseReason::Manual).await;
+        }
+        Ok(())
+    }
+
+    fn let_go(&self, session: &Session) {
+        if let Some(live) = self.0.open_session(&self.1, session.id()) {
+            self.0.spawn(async move { live.end(CloseReason::Manual).await });
+        }
+    }
+}

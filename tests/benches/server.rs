@@ -1,0 +1,54 @@
+//! What the server costs: the start of a warm session, an action over HTTP beside the same action in the session, and
+//! the picture after each step. Fails if a target is missed.
+
+use std::time::Instant;
+
+use civetta_test_support::{Site, Workspace};
+use serde_json::json;
+
+const STARTS: usize = 20;
+const ACTIONS: usize = 100;
+const MAX_START_MS: f64 = 100.0;
+const MAX_ADDED_MS: f64 = 1.0;
+
+fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
+    let began = Instant::now();
+    let result = work();
+    (began.elapsed().as_secs_f64() * 1000.0, result)
+}
+
+fn median(times: impl Iterator<Item = f64>) -> f64 {
+    let mut times: Vec<_> = times.collect();
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+fn main() {
+    let site = Site::new(&[("/", "<button onclick='this.textContent++'>0</button>")]);
+    let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
+    let served = workspace.serve(&["--warm-sessions", "2"]);
+    let api = served.new_key(json!({"name": "bench"}));
+
+    let start = median((0..STARTS).map(|_| {
+        served.admin().until("/metrics", |metrics| metrics.text().contains("civetta_sessions_warm 2"));
+        let (took, session) = timed(|| api.start(json!({})));
+        api.delete(&format!("{session}/stop")).json();
+        took
+    }));
+    println!("Start of a warm session, median of {STARTS}: {start:.1} ms");
+
+    let [(plain, added), (recorded, _)] = [false, true].map(|recording| {
+        let session = api.start(json!({"recording": recording}));
+        api.goto(&session, &site.url("/"));
+        let click = || api.execute(&session, json!({"type": "click", "selector": "button"}));
+        let whole: Vec<_> = (0..ACTIONS).map(|_| timed(click).0).collect();
+        let history = api.get(&format!("{session}/history")).json();
+        let inner = history["steps"].as_array().unwrap()[1..].iter().map(|step| step["duration_ms"].as_f64().unwrap());
+        (median(whole.iter().copied()), median(whole.iter().zip(inner).map(|(whole, inner)| whole - inner)))
+    });
+    println!("A click over HTTP, median of {ACTIONS}: {plain:.2} ms, of which HTTP and the client are {added:.2} ms");
+    println!("The same, one straight after another, with a picture of each: {recorded:.2} ms");
+
+    assert!(start <= MAX_START_MS, "a warm session takes more than {MAX_START_MS} ms to start");
+    assert!(added <= MAX_ADDED_MS, "HTTP adds more than {MAX_ADDED_MS} ms to an action");
+}
