@@ -102,6 +102,8 @@ impl Context {
             .filter(|own| !state.local_storage.contains_key(own) && !state.indexed_db.contains_key(own))
             .collect();
         if !visited.is_empty() {
+            // The browser makes no hidden tab once a person has closed all others.
+            self.tab().await?;
             let hidden = HiddenTab::open(&self.tracker).await?;
             for origin in visited {
                 let Stored { local, databases } = hidden.run(&origin, "read", json!([])).await?;

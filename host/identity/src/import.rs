@@ -43,6 +43,12 @@ impl Import {
                 invalid("the first line does not name columns for the URL, user name and password")
                     .hint("export the file as CSV from Chrome, Bitwarden or 1Password")
             })?;
+        if reader.headers().is_ok_and(|header| header[columns.password].starts_with(' ')) {
+            return Err(invalid(
+                "there are spaces after the separators, which could not be told from a password's own",
+            )
+            .hint("export the file again, and do not edit it"));
+        }
         let mut import = Self::default();
         let mut seen = HashMap::new();
         for (row, record) in (2..).zip(reader.records()) {
@@ -152,5 +158,8 @@ mod tests {
     fn a_file_without_a_header_is_refused_without_being_quoted() {
         let error = Import::from_csv("a,https://a.example,ann,hunter2\n").unwrap_err();
         assert!(!error.to_string().contains("hunter2"));
+        assert!(
+            Import::from_csv("url, username, password\na.example, ann, pw").unwrap_err().message.contains("spaces")
+        );
     }
 }
