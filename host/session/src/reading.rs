@@ -65,9 +65,6 @@ impl Page {
     pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
         let mut tabs = self.session.tabs().await?;
         for tab in &mut tabs {
-            tab.url = self.session.0.passwords.hide_in_url(tab.url.clone());
-            // A page without a title has its address for one.
-            self.session.0.passwords.hide(&mut tab.title);
             if self.policy.permit(Access::Read, &tab.origin).await.is_err() {
                 (tab.title, tab.url) = (String::new(), tab.origin.clone());
             }

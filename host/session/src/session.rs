@@ -193,7 +193,12 @@ impl Session {
 
     /// The open tabs, without waiting for the page. No guard is asked.
     pub async fn tabs(&self) -> Result<Vec<TabSummary>> {
-        let tabs = self.context().await?.summarise_tabs().await;
+        let mut tabs = self.context().await?.summarise_tabs().await;
+        for tab in &mut tabs {
+            tab.url = self.0.passwords.hide_in_url(tab.url.clone());
+            // A page without a title has its address for one.
+            self.0.passwords.hide(&mut tab.title);
+        }
         Ok(self.scrubbed(tabs))
     }
 
