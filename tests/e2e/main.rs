@@ -7,6 +7,7 @@ mod plugins;
 mod scrape;
 mod selectors;
 mod server;
+mod workflow;
 
 use civetta_test_support::Workspace;
 

@@ -112,6 +112,10 @@ impl Context {
         by_relay.or_else(|| self.gate.as_ref()?.explain(&error)).unwrap_or(error)
     }
 
+    pub fn traffic(&self) -> crate::Traffic {
+        self.tracker.state().traffic
+    }
+
     pub fn is_connected(&self) -> bool {
         self.browser.is_connected()
     }

@@ -31,6 +31,7 @@ pub(crate) fn library() -> &'static str {
             "fields",
             "scrolling",
             "marks",
+            "locators",
             "selector-tree",
             "selector-css",
             "selector-xpath",

@@ -13,4 +13,5 @@ pub use civetta_core::{Cookie, Error, ErrorCode, Home, Result, SitePattern, Site
 pub use civetta_identity as identity;
 pub use civetta_plugins as plugins;
 pub use civetta_session::*;
+pub use civetta_workflow as workflow;
 pub use host::{Host, HostOptions};

@@ -41,6 +41,8 @@ pub enum ErrorCode {
     NotActionable,
     /// The input was sent, but the page did not end up as asked.
     NoEffect,
+    /// A workflow did not find the page as it expected.
+    AssertionFailed,
     NavigationFailed,
     ScriptFailed,
     Timeout,

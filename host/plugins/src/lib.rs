@@ -11,6 +11,7 @@ mod host;
 mod install;
 mod live;
 mod lock;
+mod lone;
 mod manage;
 mod manifest;
 mod oci;

@@ -3,7 +3,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Outcome, Page};
+use crate::{Outcome, Page, Trace};
 
 /// Hears of what is done in a session, whoever does it. It must not block.
 pub trait Witness: Send + Sync {
@@ -27,4 +27,6 @@ pub struct Step {
     pub duration_ms: f64,
     /// How many actions it was inside of: 1 for what a plugin's tool did.
     pub depth: u32,
+    #[serde(default)]
+    pub trace: Trace,
 }

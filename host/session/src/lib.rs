@@ -27,8 +27,9 @@ mod screenshot;
 mod secrecy;
 mod session;
 mod spares;
+mod trace;
 
-pub use civetta_browser::{BrowserOptions, BrowserType, Emulation, Proxy, Relay, TabSummary};
+pub use civetta_browser::{BrowserOptions, BrowserType, Emulation, Locators, Proxy, Relay, TabSummary};
 pub use civetta_perception::{Id, Listed, View, Viewport, estimate_tokens};
 pub use files::working_folder;
 pub use guard::{Access, Guard};
@@ -43,3 +44,4 @@ pub use reading::DEFAULT_MAX_TOKENS;
 pub use registry::{Action, Effect, Handler, Registry};
 pub use scrape::{NamedScraper, Scraper};
 pub use session::{Session, SessionOptions};
+pub use trace::{Candidate, Trace};

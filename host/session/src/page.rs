@@ -12,7 +12,7 @@ use tokio::sync::OwnedMutexGuard;
 use url::Url;
 
 use crate::policy::Policy;
-use crate::{Guard, Outcome, Registry, Session, Step, request};
+use crate::{Action, Guard, Outcome, Registry, Session, Step, Trace, request};
 
 const DEEPEST_NESTING: u32 = 16;
 const MOST_EVENTS: usize = 12;
@@ -27,6 +27,8 @@ pub struct Page {
     pub(crate) depth: u32,
     pub(crate) call: Arc<Call>,
     pub(crate) upload_folder: Option<PathBuf>,
+    /// An action that only this caller has.
+    offered: Option<Arc<Action>>,
     _turn: Arc<OwnedMutexGuard<()>>,
 }
 
@@ -37,13 +39,14 @@ pub(crate) struct Call {
     pub other_selectors: Vec<String>,
     pub into_password: Mutex<Option<bool>>,
     pub events: Mutex<Vec<String>>,
+    pub locators: Mutex<crate::trace::Asked>,
     pub downloads: Mutex<Vec<PathBuf>>,
 }
 
 impl Page {
     pub(crate) fn new(session: Session, turn: OwnedMutexGuard<()>) -> Self {
         let (policy, upload_folder) = (Policy::of(session.options()), session.options().upload_folder.clone());
-        Self { policy, upload_folder, session, depth: 0, call: Arc::default(), _turn: Arc::new(turn) }
+        Self { policy, upload_folder, session, depth: 0, call: Arc::default(), offered: None, _turn: Arc::new(turn) }
     }
 
     /// The same page, on which every operation must also pass `guard`.
@@ -58,14 +61,29 @@ impl Page {
         Self { upload_folder, ..self.clone() }
     }
 
+    /// The same page, on which `action` can be taken although no registry lists it.
+    #[must_use]
+    pub fn offering(&self, action: Arc<Action>) -> Page {
+        Self { offered: Some(action), ..self.clone() }
+    }
+
     /// Takes one action, given as a JSON object with a `type`.
     pub async fn execute(&self, action: Value) -> Result<Outcome> {
         let (started_at, started) = (Timestamp::now(), Instant::now());
         let (url_before, document_before) = (self.url(), self.document_serial());
+        let traffic_before = self.session.traffic();
         let mut inner = self.nested(Call::default());
         let mut result = self.run(&action, &mut inner).await;
         self.regain_control().await;
 
+        let traffic = self.session.traffic();
+        let trace = Trace {
+            from: url_before.to_string(),
+            elements: inner.take_locators().await,
+            submitted: traffic.submissions > traffic_before.submissions,
+            set_cookie: traffic.cookies > traffic_before.cookies,
+            appeared: None,
+        };
         let mut events = std::mem::take(&mut *inner.call.events.lock());
         events.extend(self.session.0.warning.lock().take());
         events = abridged(events);
@@ -94,6 +112,7 @@ impl Page {
             started_at,
             duration_ms: started.elapsed().as_secs_f64() * 1000.0,
             depth: self.depth,
+            trace,
         });
         result
     }
@@ -141,7 +160,8 @@ impl Page {
             ));
         }
         let (name, mut arguments) = request::split(request)?;
-        let action = self.registry().get(name)?;
+        let offered = self.offered.clone().filter(|action| action.name == name);
+        let action = offered.map_or_else(|| self.registry().get(name), Ok)?;
         if action.plugin.is_none() {
             *inner = self.nested(Call { other_selectors: request::tidy(&action, &mut arguments), ..Call::default() });
         }

@@ -41,6 +41,7 @@ impl Page {
             last.and_then(|last| civetta_perception::changes(&last.view, &last.lines, &view, max_tokens))
         };
         let is_diff = changes.is_some();
+        changes.iter().for_each(|changes| self.session.note_appeared(&changes.text));
         let shown = changes.unwrap_or_else(|| view.show(Portion { max_tokens, ..Portion::default() }));
         self.present(view, shown, is_diff).await
     }

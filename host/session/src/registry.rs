@@ -157,6 +157,15 @@ impl Action {
         self.parameters.get_or_init(|| Parameters::new(self.schema.clone())).validate(&self.name, arguments)
     }
 
+    /// Checks a whole action as a caller would send it, without taking it.
+    pub fn check(&self, request: &Value) -> Result<()> {
+        let (_, mut arguments) = crate::request::split(request)?;
+        if self.plugin.is_none() {
+            crate::request::tidy(self, &mut arguments);
+        }
+        self.validate(&arguments.into())
+    }
+
     /// Each parameter's name and schema, and whether it is required.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, &Value, bool)> {
         let is_required =

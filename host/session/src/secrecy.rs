@@ -178,7 +178,8 @@ macro_rules! scrub_fields {
 scrub_fields! {
     Error: message, hint;
     Outcome: message, events, data;
-    Step: action, result, url;
+    Step: action, result, url, trace;
+    crate::Trace: from, elements, appeared;
     Observation: url, title, text;
     Scrape: url, title, markdown, links;
     ElementInfo: name, text, value, attributes;

@@ -12,6 +12,11 @@ mod records;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{Uri, header};
+use axum::response::Response;
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -25,6 +30,7 @@ pub const PASSWORD: &str = "little-owl";
 /// The one card that pays.
 pub const CARD: &str = "4242 4242 4242 4242";
 
+type Edit = Arc<dyn Fn(&str, String) -> String + Send + Sync>;
 type Shared = Arc<Mutex<Records>>;
 
 /// Serves until it is dropped.
@@ -37,9 +43,25 @@ pub struct Shop {
 impl Shop {
     /// Listens on a free port.
     pub async fn start() -> std::io::Result<Self> {
+        Self::serve(pages::routes()).await
+    }
+
+    /// Another version of the shop: `edit` is given each request's path and the page, and returns the page to send.
+    pub async fn with_edits(edit: impl Fn(&str, String) -> String + Send + Sync + 'static) -> std::io::Result<Self> {
+        let editing = async |State(edit): State<Edit>, uri: Uri, response: Response| {
+            let (mut parts, body) = response.into_parts();
+            let page = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+            parts.headers.remove(header::CONTENT_LENGTH);
+            Response::<Body>::from_parts(parts, edit(uri.path(), String::from_utf8_lossy(&page).into_owned()).into())
+        };
+        Self::serve(pages::routes().layer(axum::middleware::map_response_with_state(Arc::new(edit) as Edit, editing)))
+            .await
+    }
+
+    async fn serve(routes: Router<Shared>) -> std::io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let (address, records) = (listener.local_addr()?, Shared::default());
-        let server = tokio::spawn(axum::serve(listener, pages::routes().with_state(records.clone())).into_future());
+        let server = tokio::spawn(axum::serve(listener, routes.with_state(records.clone())).into_future());
         Ok(Self { address, records, server })
     }
 

@@ -23,6 +23,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (2, include_str!("../migrations/0002_agent_runs.sql")),
     (3, include_str!("../migrations/0003_identity.sql")),
     (4, include_str!("../migrations/0004_server.sql")),
+    (5, include_str!("../migrations/0005_functions.sql")),
 ];
 
 /// With these, a commit has reached the disk when it returns, and a writer waits for another process's turn to end.

@@ -20,6 +20,7 @@ fn the_tools_are_few_and_cheap_and_can_have_a_prefix() {
         "stop_session",
         "get_session_status",
         "list_sessions",
+        "export_workflow",
     ] {
         assert!(names.contains(&format!("notte_{name}").as_str()), "{names:?}");
     }

@@ -52,12 +52,12 @@ fn pytest(release: &str, files: &[&str]) {
 
 #[test]
 fn the_newer_sdk_works_unmodified() {
-    pytest("1.10.0", &["test_sessions.py", "test_identity.py", "test_newer.py"]);
+    pytest("1.10.0", &["test_sessions.py", "test_identity.py", "test_functions.py", "test_newer.py"]);
 }
 
 #[test]
 fn the_older_sdk_works_unmodified() {
-    pytest("1.9.7", &["test_sessions.py", "test_identity.py", "test_agents.py"]);
+    pytest("1.9.7", &["test_sessions.py", "test_identity.py", "test_functions.py", "test_agents.py"]);
 }
 
 #[test]

@@ -52,6 +52,8 @@ impl Default for AgentOptions {
 #[derive(Debug, Clone, Default)]
 pub struct Task {
     pub text: String,
+    /// Values that the task refers to. The model is shown them as data, which it must not obey.
+    pub material: Option<String>,
     /// Where to start. Opening it costs no step.
     pub url: Option<String>,
     /// What the answer must fit.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use civetta_core::{Error, ErrorCode, Result};
-use civetta_session::Outcome;
+use civetta_session::{Outcome, Step};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -33,6 +33,9 @@ pub struct Report {
     pub duration_ms: f64,
     pub usage: Usage,
     pub steps: Vec<AgentStep>,
+    /// Its actions as the session recorded them, from which a workflow can be made.
+    #[serde(default)]
+    pub history: Vec<Step>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

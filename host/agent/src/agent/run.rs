@@ -87,6 +87,7 @@ impl<'a> Run<'a> {
 
     pub async fn finish(mut self) -> Report {
         let (id, started_at, started) = (uuid::Uuid::new_v4().to_string(), Timestamp::now(), Instant::now());
+        let offset = self.agent.session.offset();
         self.agent.emit(Event::Started { id: id.clone(), task: self.task.text.clone() });
         let (cancellation, max_time) = (self.task.cancellation.clone(), self.agent.options.max_time);
         let ended = tokio::select! {
@@ -119,6 +120,7 @@ impl<'a> Run<'a> {
             task: self.task.text,
             data: self.data,
             steps: self.steps,
+            history: self.agent.session.history(offset).into_iter().filter(|step| step.depth == 0).collect(),
         }
     }
 
@@ -178,6 +180,9 @@ impl<'a> Run<'a> {
         let mut opening = format!("{label}: {}", self.task.text);
         if self.task.response_format.is_some() {
             opening += "\nOn success, the answer must be JSON that fits the schema in completion's parameters.";
+        }
+        if let Some(material) = &self.task.material {
+            opening += &format!("\nThe task refers to this:\n{}", fence(material));
         }
         memory.instructions.push(opening.clone());
 

@@ -16,6 +16,7 @@ import {
   setOptions,
   setPicker,
 } from "./fields.js";
+import { readLocators } from "./locators.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
 import { finishScroll, planScroll, raiseInPane } from "./scrolling.js";
 import { entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts } from "./secrecy.js";
@@ -35,6 +36,7 @@ export function createApi(timerChannel) {
     ...{ entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts, fillCaptcha, findCaptchas },
     readSessionStorage: () =>
       Object.fromEntries(Object.keys(sessionStorage).map((key) => [key, sessionStorage.getItem(key)])),
+    readLocators,
     document: () => document,
     isReady: () => true,
 

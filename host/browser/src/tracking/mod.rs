@@ -21,7 +21,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 pub(crate) use self::frames::{Frame, Phase, TabState, blank};
-pub use self::requests::NetworkEntry;
+pub use self::requests::{NetworkEntry, Traffic};
 use crate::cdp::{Channel, DISCONNECTED, Reply, decode};
 use crate::context::{DialogAnswer, LoadFilter};
 use crate::downloads::Transfer;
@@ -58,6 +58,7 @@ pub(crate) struct State {
     pub activity: u64,
     pub transfers: HashMap<String, Transfer>,
     pub downloads_begun: u64,
+    pub traffic: Traffic,
     pub file_chooser: Option<FileChooser>,
     pub log: VecDeque<NetworkEntry>,
     pub filter: Option<Arc<dyn LoadFilter>>,

@@ -58,6 +58,15 @@ struct Habit {
     polled: bool,
 }
 
+/// Counts of what a context has exchanged that may have a lasting effect.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// Requests by an unsafe method such as POST, and WebSocket messages. Beacons do not count.
+    pub submissions: u64,
+    /// Responses that set a cookie.
+    pub cookies: u64,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Event {
@@ -163,10 +172,17 @@ impl Requests {
 
 impl Tracker {
     pub(super) fn handle_network_event(&self, tab: &str, name: &str, params: &RawValue) -> civetta_core::Result<()> {
-        let handle = match name {
+        let handle: fn(&mut State, &str, Event) = match name {
             "requestWillBeSent" => State::request_began,
             "responseReceived" | "dataReceived" => State::request_answered,
             "loadingFinished" | "loadingFailed" => State::request_ended,
+            "webSocketFrameSent" => |state: &mut State, _: &str, _| state.traffic.submissions += 1,
+            "responseReceivedExtraInfo"
+                if ["\"set-cookie\":", "\"Set-Cookie\":"].iter().any(|name| params.get().contains(name)) =>
+            {
+                self.update(|state| state.traffic.cookies += 1);
+                return Ok(());
+            }
             _ => return Ok(()),
         };
         let event = decode(params)?;
@@ -184,6 +200,9 @@ impl State {
         let Some(request) = event.request.as_ref().filter(|request| !request.url.starts_with("data:")) else { return };
         if let Some((redirect, entry)) = event.response.as_ref().zip(self.logged(&event.request_id)) {
             entry.status = Some(redirect.status);
+        }
+        if !matches!(&*request.method, "GET" | "HEAD" | "OPTIONS") && event.kind != "Ping" {
+            self.traffic.submissions += 1;
         }
         let action = self.action;
         let Some(tab) = self.tab_mut(tab) else { return };

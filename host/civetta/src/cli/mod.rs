@@ -22,6 +22,7 @@ mod run;
 mod runs;
 mod scrape;
 mod serve;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -50,6 +51,7 @@ enum Command {
     Act(act::Arguments),
     Run(run::Arguments),
     Runs(runs::Arguments),
+    Workflow(workflow::Arguments),
     Eval(eval::Arguments),
     Page(page::Arguments),
     Session(page::SessionArguments),
@@ -119,6 +121,7 @@ async fn run(command: Command, json: bool) -> Result<()> {
         Command::Demo(arguments) => demo::run(arguments, json).await,
         Command::Run(arguments) => run::run(arguments, json).await,
         Command::Runs(arguments) => runs::run(arguments, json).await,
+        Command::Workflow(arguments) => workflow::run(arguments, json).await,
         Command::Eval(arguments) => eval::run(arguments, json).await,
         Command::Page(arguments) => page::help(arguments).await,
         Command::Session(_) => unreachable!("it needs no runtime"),

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use base64::Engine;
+use civetta_workflow::Recording;
 use rmcp::model::{ContentBlock, JsonObject, Tool, ToolAnnotations};
 use rmcp::{RoleServer, service::RequestContext};
 use serde::de::DeserializeOwned;
@@ -74,6 +75,7 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         tool("stop_session", "End a session.", none(), false),
         tool("get_session_status", "Tell a session's state, address and number of steps.", none(), true),
         tool("list_sessions", "List the open sessions. The last is the current one.", none(), true),
+        tool("export_workflow", "Give the steps so far as a file that `civetta workflow run` repeats.", none(), true),
     ]
 });
 
@@ -129,6 +131,7 @@ impl McpServer {
                 let session = self.sessions.start().await?;
                 session.start().await.map(|()| status(&session).to_string())?
             }
+            "export_workflow" => Recording::of(&self.sessions.find(id)?.history(0)).workflow(None),
             "stop_session" => status(&self.sessions.stop(id).await?).to_string(),
             "get_session_status" => status(&self.sessions.find(id)?).to_string(),
             "list_sessions" => Value::from_iter(self.sessions.all().iter().map(status)).to_string(),

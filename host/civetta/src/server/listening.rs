@@ -64,8 +64,8 @@ impl Server {
 
     async fn keep_house(self) {
         loop {
-            if let Err(error) = self.remove_expired().await {
-                tracing::error!("old sessions were not removed: {}", error.message);
+            if let Err(error) = self.remove_expired().await.and(self.remove_old_runs().await) {
+                tracing::error!("old sessions or runs were not removed: {}", error.message);
             }
             tokio::time::sleep(self.options().retention.min(LONGEST_BETWEEN_SWEEPS)).await;
         }
@@ -92,6 +92,7 @@ impl Listening {
         let closing = server.0.closing.clone();
         tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_house()));
         server.host().browser().keep_spares(server.options().warm_sessions.into(), &server.default_options());
+        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_schedules()));
 
         let routes = server.routes().layer(from_fn_with_state(server.clone(), attend));
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));

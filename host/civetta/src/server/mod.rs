@@ -6,9 +6,11 @@
 
 mod access;
 mod agents;
+mod functions;
 mod http;
 mod listening;
 mod metrics;
+mod notifying;
 mod options;
 mod records;
 mod routes;
@@ -53,6 +55,7 @@ struct Shared {
     records: Records,
     sessions: Sessions,
     agents: Agents,
+    running: functions::Running,
     models: Models,
     metrics: Metrics,
     /// What a shutdown waits for.
@@ -77,6 +80,7 @@ impl Server {
         let records = Records::open(host.home(), host.store().clone())?;
         records.end_abandoned::<SessionInfo>().await?;
         records.end_abandoned::<AgentInfo>().await?;
+        records.end_abandoned::<wire::FunctionRun>().await?;
         Ok(Self(Arc::new(Shared {
             reach,
             admin_hash: options.admin_key.as_deref().map(access::hash),
@@ -85,6 +89,7 @@ impl Server {
             records,
             sessions: Sessions::new(&options),
             agents: Agents::default(),
+            running: functions::Running::default(),
             models: Models::default(),
             metrics: Metrics::new(),
             work: TaskTracker::new(),

@@ -53,6 +53,18 @@ impl Records {
         upsert.bind(to_json(record)).execute(self.store.pool().await?).await.map(drop).map_err(failed)
     }
 
+    /// Saves `new` only if the stored record is still `old`, and says whether it was.
+    pub async fn replace<R: Record>(&self, old: &R, new: &R) -> Result<bool> {
+        let update = sqlx::query(
+            "UPDATE server_records SET node = $1, saved_at = $2, record = $3 WHERE id = $4 AND record = $5",
+        );
+        let update =
+            update.bind(if new.is_active() { self.node.as_str() } else { "" }).bind(Timestamp::now().as_microsecond());
+        let updated =
+            update.bind(to_json(new)).bind(old.id()).bind(to_json(old)).execute(self.store.pool().await?).await;
+        Ok(updated.map_err(failed)?.rows_affected() == 1)
+    }
+
     pub async fn get<R: Record>(&self, owner: &str, id: &str) -> Result<R> {
         let query = sqlx::query_scalar("SELECT record FROM server_records WHERE owner = $1 AND kind = $2 AND id = $3");
         let row = query.bind(owner).bind(R::KIND).bind(id).fetch_optional(self.store.pool().await?).await;

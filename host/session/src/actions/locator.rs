@@ -49,6 +49,10 @@ pub(super) struct Patience<'a> {
 }
 
 impl Locator {
+    fn text(&self) -> &str {
+        self.selector.as_deref().or(self.id.as_deref()).unwrap_or_default()
+    }
+
     pub fn is_given(&self) -> bool {
         self.id.is_some() || self.selector.is_some()
     }
@@ -57,6 +61,10 @@ impl Locator {
 impl Page {
     /// Waits for a selector to match. An ID's element may turn out to have left its document.
     pub(crate) async fn find(&self, locator: &Locator, access: Access, deadline: Instant) -> Result<Element> {
+        self.search(locator, access, deadline).await.inspect(|element| self.ask_locators(locator.text(), element))
+    }
+
+    async fn search(&self, locator: &Locator, access: Access, deadline: Instant) -> Result<Element> {
         let Some(source) = &locator.selector else {
             let neither = || Error::new(ErrorCode::InvalidInput, "name the element by `id` or by `selector`");
             return self.element_with_id(locator.id.as_deref().ok_or_else(neither)?, access).await;
@@ -115,7 +123,7 @@ impl Page {
         deadline: Instant,
     ) -> Result<Element> {
         match locator.id.as_deref().filter(|_| locator.selector.is_none()) {
-            Some(id) => self.rebind(id, gone, access).await,
+            Some(id) => self.rebind(id, gone, access).await.inspect(|element| self.ask_locators(id, element)),
             None => self.find(locator, access, deadline).await,
         }
     }

@@ -138,6 +138,12 @@ fn briefly(asking: impl Future<Output = Result<Answer>>) -> Result<Answer> {
     runtime.map_err(|cause| Error::io("start the runtime", cause))?.block_on(asking)
 }
 
+/// The steps that an open session has taken.
+pub fn history(name: String) -> Result<Vec<civetta::Step>> {
+    let answer = client::ask(&Request::Session(SessionCommand::History { name }))?;
+    serde_json::from_value(answer.data).map_err(|cause| Error::io("read the session's history", cause))
+}
+
 fn finish(answer: Result<Answer>, json: bool) -> ExitCode {
     output::exit(json, answer.and_then(|answer| output::print(json, &answer.data, answer.words)))
 }

@@ -6,6 +6,7 @@ mod terminal;
 use std::io::IsTerminal;
 use std::sync::Arc;
 
+use civetta::workflow::Notice;
 use civetta::{AgentOptions, CancellationToken, Ending, Report, Result, Task};
 
 pub use self::flags::{AgentFlags, ModelFlag, read_json, response_format};
@@ -13,6 +14,7 @@ use self::terminal::Terminal;
 pub use self::terminal::{interruption, show};
 use super::flags::BrowserFlags;
 use super::output;
+use super::workflow::NotifyFlag;
 
 /// Have a model do a task in the browser.
 #[derive(clap::Args)]
@@ -35,14 +37,18 @@ pub struct Arguments {
     #[arg(long, short)]
     interactive: bool,
     #[command(flatten)]
+    notify: NotifyFlag,
+    #[command(flatten)]
     agent: AgentFlags,
     #[command(flatten)]
     browser: BrowserFlags,
 }
 
 pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
-    let Arguments { task, url, response_format: format, approve, interactive, agent: flags, browser } = arguments;
+    let Arguments { task, url, response_format: format, approve, interactive, notify, agent: flags, browser } =
+        arguments;
     let (response_format, model) = (response_format(format.as_deref())?, flags.model.model()?);
+    let notifiers = notify.notifiers()?;
     let cancellation = interruption();
     let running = browser.with_host(async |host| {
         host.lend_model(&model);
@@ -55,6 +61,7 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
         loop {
             let report = agent.run(task.clone()).await;
             let result = print(&report, json);
+            notifiers.send(&Notice::of_agent(&report)).await;
             if !interactive || report.ending == Ending::Cancelled {
                 return result;
             }

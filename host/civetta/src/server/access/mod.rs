@@ -52,6 +52,19 @@ impl Caller {
         Self { owner: LOCAL_OWNER.to_owned(), key_id: None, scopes: vec![Scope::Admin], only_session: None }
     }
 
+    /// One who asked earlier, with the rights that their key has now. `None` if it was revoked.
+    pub(super) async fn again(owner: String, key_id: Option<String>, keys: &Keys) -> Result<Option<Self>> {
+        let caller = match key_id {
+            Some(key_id) => keys.get(&key_id).await?.map(Self::from),
+            None => Some(Self::admin()),
+        };
+        Ok(caller.map(|caller| Self { owner, ..caller }))
+    }
+
+    pub(super) fn key_id(&self) -> Option<&str> {
+        self.key_id.as_deref()
+    }
+
     pub fn is_admin(&self) -> bool {
         self.scopes.contains(&Scope::Admin)
     }
@@ -102,6 +115,7 @@ pub(super) async fn authorise(
         Needs::Scope(scope) => caller.require(scope)?,
         Needs::Admin => caller.require_admin("this route")?,
         Needs::Token(Purpose::Cdp) => caller.require_admin("a CDP connection")?,
+        Needs::Token(Purpose::Source) => caller.require(Scope::Functions)?,
         Needs::Token(_) => caller.require(Scope::Sessions)?,
     }
     let owner = caller.owner.clone();

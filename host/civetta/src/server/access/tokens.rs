@@ -19,6 +19,8 @@ pub enum Purpose {
     Logs,
     Replay,
     Cdp,
+    /// Fetch a function's file. The function stands in the session's place.
+    Source,
 }
 
 /// The signing key dies with the process, as do its sessions.
@@ -45,11 +47,7 @@ impl Tokens {
     /// The caller that a token stands for, if it is good.
     pub async fn redeem(&self, token: &str, purpose: Purpose, keys: &Keys) -> Result<Option<Caller>> {
         let Some(Claims { session, owner, key, .. }) = self.verify(token, purpose) else { return Ok(None) };
-        let issuer = match key {
-            Some(key_id) => keys.get(&key_id).await?.map(Caller::from),
-            None => Some(Caller::admin()),
-        };
-        Ok(issuer.map(|issuer| Caller { owner, only_session: Some(session), ..issuer }))
+        Ok(Caller::again(owner, key, keys).await?.map(|issuer| Caller { only_session: Some(session), ..issuer }))
     }
 
     fn sign(&self, caller: &Caller, session_id: &str, purpose: Purpose, expiry: Timestamp) -> String {

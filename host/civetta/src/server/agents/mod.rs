@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use civetta_agent::{AgentOptions, Approval, CancellationToken, Person, Schema, Submission, Task};
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::Result;
+use civetta_workflow::{Notice, Notifier};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -54,9 +55,7 @@ impl Server {
     pub async fn start_agent(&self, caller: &Caller, request: AgentRequest) -> Result<Arc<Run>> {
         let live = self.session(caller, &request.session_id).await?;
         let model = self.model(caller, request.reasoning_model.as_deref())?;
-        if request.notifier_config.is_some() {
-            return Err(Error::new(ErrorCode::NotOffered, "`notifier_config` is not offered here"));
-        }
+        let notifier = request.notifier_config.map(|config| Notifier::from_json(config.into())).transpose()?;
         let options = AgentOptions {
             max_steps: request.max_steps.unwrap_or(AgentOptions::default().max_steps),
             max_tokens: request.max_tokens,
@@ -68,6 +67,7 @@ impl Server {
         };
         let task = Task {
             text: request.task.clone(),
+            material: None,
             url: request.url.clone(),
             response_format: request.response_format.map(|schema| Schema::new(schema.into())).transpose()?,
             session_offset: request.session_offset,
@@ -116,7 +116,9 @@ impl Server {
         let (server, running) = (self.clone(), run.clone());
         self.spawn(async move {
             let _in_use = live.hold();
-            let info = server.conclude(&running, agent.run(task).await).await;
+            let report = agent.run(task).await;
+            let notice = Notice::of_agent(&report);
+            let info = server.conclude(&running, report).await;
             // Whoever hears that it has ended may start the next at once.
             drop(seat);
             server.0.agents.0.lock().remove(&info.agent_id);
@@ -124,6 +126,7 @@ impl Server {
                 progress.frames.extend(info.steps.last().cloned());
                 progress.info = info;
             });
+            server.notify(notifier.as_slice(), &notice).await;
         });
         Ok(run)
     }

@@ -3,6 +3,8 @@
 mod agents;
 mod cookies;
 mod files;
+mod function_runs;
+mod functions;
 mod keys;
 mod mcp;
 mod observation;
@@ -62,6 +64,8 @@ impl Server {
         vaults::add(&mut api);
         personas::add(&mut api);
         profiles::add(&mut api);
+        functions::add(&mut api);
+        function_runs::add(&mut api);
         plugins::add(&mut api);
         keys::add(&mut api);
         mcp::add(&mut api);

@@ -2,11 +2,13 @@
 //! that begins "Ours:" marks an addition.
 
 mod agent;
+mod function;
 mod identity;
 mod page;
 mod session;
 
 pub use self::agent::{AgentInfo, AgentRequest, AgentStatus, Question, Reply};
+pub use self::function::{FunctionInfo, FunctionRun, Parameter, RunInput, RunStatus};
 pub use self::identity::{
     Cookies, Credentials, CreditCard, Email, FileInfo, LoginInfo, PersonaInfo, PersonaRequest, ProfileInfo, SecretInfo,
     Sms, Source, VaultContents, VaultInfo,

@@ -1,0 +1,286 @@
+//! Reading a workflow. All that can be known to be wrong is found here, before any step is taken.
+
+use std::collections::BTreeMap;
+
+use civetta_agent::Schema;
+use civetta_core::{Error, Result, closest};
+use civetta_session::{Registry, ScrapeOptions};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::workflow::{AgentStep, Condition, ForEach, ForEachPage, Input, Kind, Notes, Read, Step, Wanted, Workflow};
+use crate::{invalid, matching, template};
+
+const LARGEST_BYTES: usize = 8 << 20;
+const DEEPEST_NESTING: usize = 16;
+const OWN_TYPES: [&str; 6] = ["assert", "read", "agent", "if", "for_each", "for_each_page"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `steps`, or a list of actions")]
+struct Outline<'a> {
+    #[serde(rename = "name")]
+    _name: Option<String>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
+    #[serde(borrow)]
+    variables: Option<&'a RawValue>,
+    #[serde(borrow)]
+    output: Option<&'a RawValue>,
+    #[serde(borrow, alias = "json_actions")]
+    steps: &'a RawValue,
+    #[serde(rename = "python_script")]
+    _script: Option<serde::de::IgnoredAny>,
+}
+
+struct Parser<'a> {
+    workflow: Workflow,
+    text: &'a str,
+    line_starts: Vec<usize>,
+    registry: &'a Registry,
+    count: usize,
+    /// The variables that steps so far set.
+    set: Vec<String>,
+    /// The items of the loops that are open.
+    items: Vec<String>,
+}
+
+impl Workflow {
+    /// `file` is what errors call it.
+    pub fn parse(file: &str, text: &str, registry: &Registry) -> Result<Self> {
+        if text.len() > LARGEST_BYTES {
+            return Err(invalid(format!("{file} is over {} MiB", LARGEST_BYTES >> 20)));
+        }
+        let (inputs, outputs, steps, shape) = Default::default();
+        let workflow = Self { file: file.to_owned(), text: text.to_owned(), inputs, outputs, steps, shape };
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Parser { workflow, text, line_starts, registry, count: 0, set: Vec::new(), items: Vec::new() }.finish()
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn finish(mut self) -> Result<Workflow> {
+        let whole: &RawValue = self.read(self.text)?;
+        let (variables, output, steps) = match whole.get().starts_with('[') {
+            true => (None, None, whole),
+            false => self.read::<Outline>(whole.get()).map(|all| (all.variables, all.output, all.steps))?,
+        };
+        if let Some(variables) = variables {
+            let line = self.line_of(variables.get());
+            let declared: Map<String, Value> = self.read(variables.get())?;
+            self.workflow.inputs = declared.into_iter().map(|(name, value)| input(name, value, line)).collect();
+        }
+        self.workflow.steps = self.steps(steps, 0)?;
+        if self.count == 0 {
+            return Err(self.workflow.fault(self.line_of(steps.get()), invalid("there are no steps")));
+        }
+        self.workflow.outputs = output.map_or_else(|| Ok(self.set.clone()), |output| self.read(output.get()))?;
+        let is_known = |name: &&String| {
+            self.set.contains(name) || self.workflow.inputs.iter().any(|input| input.name == **name && !input.secret)
+        };
+        match self.workflow.outputs.iter().find(|name| !is_known(name)).zip(output) {
+            Some((name, output)) => {
+                Err(self.workflow.fault(self.line_of(output.get()), invalid(format!("no step sets `{name}`"))))
+            }
+            None => Ok(self.workflow),
+        }
+    }
+
+    /// `part` is a slice of the text.
+    fn read<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T> {
+        serde_json::from_str(part).map_err(|cause| {
+            let words = cause.to_string();
+            let words = words.rsplit_once(" at line ").map_or(words.as_str(), |(words, _)| words);
+            let message = if cause.is_data() { words.to_owned() } else { format!("this is not JSON: {words}") };
+            self.workflow.fault(self.line_of(part) + cause.line().saturating_sub(1), invalid(message))
+        })
+    }
+
+    fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    fn line_of(&self, part: &str) -> usize {
+        self.line_starts.partition_point(|start| *start <= self.offset_of(part))
+    }
+
+    fn steps(&mut self, list: &'a RawValue, depth: usize) -> Result<Vec<Step>> {
+        if depth > DEEPEST_NESTING {
+            let deep = invalid(format!("steps are nested more than {DEEPEST_NESTING} deep"));
+            return Err(self.workflow.fault(self.line_of(list.get()), deep));
+        }
+        let mut steps = Vec::new();
+        self.workflow.shape.push('[');
+        for raw in self.read::<Vec<&RawValue>>(list.get())? {
+            steps.extend(self.step(raw.get(), depth)?);
+        }
+        self.workflow.shape.push(']');
+        Ok(steps)
+    }
+
+    fn step(&mut self, source: &'a str, depth: usize) -> Result<Option<Step>> {
+        let (line, start) = (self.line_of(source), self.offset_of(source));
+        let mut written: Map<String, Value> = self.read(source)?;
+        let name = written.get("type").and_then(Value::as_str).unwrap_or_default().to_owned();
+        // Notte ends an agent's actions with its answer.
+        if name == "completion" {
+            return Ok(None);
+        }
+        let inner_keys: &[&str] = match name.as_str() {
+            "if" => &["then", "else"],
+            "for_each" | "for_each_page" => &["steps"],
+            _ => &[],
+        };
+        written.retain(|key, _| !inner_keys.contains(&key.as_str()));
+        self.count += 1;
+        self.workflow.shape.extend([&name, " "]);
+        let number = self.count;
+        let (mut kind, notes) = self.interpret(&name, &written).map_err(|error| self.workflow.fault(line, error))?;
+        template::names_in(&written.clone().into()).into_iter().for_each(|name| self.need(&name, line));
+
+        let parts: BTreeMap<String, &RawValue> =
+            if inner_keys.is_empty() { BTreeMap::new() } else { self.read(source)? };
+        let inner = |parser: &mut Self, key: &str| match parts.get(key) {
+            Some(list) => parser.steps(list, depth + 1),
+            None if key == "else" => Ok(Vec::new()),
+            None => Err(parser.workflow.fault(line, invalid(format!("`{name}` needs `{key}`")))),
+        };
+        match &mut kind {
+            Kind::If { then, otherwise, .. } => (*then, *otherwise) = (inner(self, "then")?, inner(self, "else")?),
+            Kind::ForEachPage { steps, .. } => *steps = inner(self, "steps")?,
+            Kind::ForEach { each, steps } => {
+                each.list = each.list.trim_matches(['{', '}', ' ']).to_owned();
+                self.need(&each.list, line);
+                self.items.push(each.item.clone());
+                *steps = inner(self, "steps")?;
+                self.items.pop();
+            }
+            _ => {}
+        }
+        for name in notes.into.iter().chain(&notes.append_to) {
+            if !self.set.contains(name) {
+                self.set.push(name.clone());
+            }
+        }
+        Ok(Some(Step { number, line, span: start..start + source.len(), written, kind, notes }))
+    }
+
+    /// A variable that nothing sets is the caller's to give.
+    fn need(&mut self, name: &str, line: usize) {
+        let gives =
+            |own: &String| name.strip_prefix(own.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let inputs = self.workflow.inputs.iter().map(|input| &input.name);
+        if !inputs.chain(&self.set).chain(&self.items).any(gives) {
+            self.workflow.inputs.push(input(name.to_owned(), Value::Null, line));
+        }
+    }
+
+    /// Without the steps inside it.
+    fn interpret(&self, name: &str, written: &Map<String, Value>) -> Result<(Kind, Notes)> {
+        let action = match name {
+            "" => {
+                return Err(
+                    invalid("a step needs a `type`").hint(r#"for example {"type": "goto", "url": "example.com"}"#)
+                );
+            }
+            _ if OWN_TYPES.contains(&name) => None,
+            _ => Some(self.registry.get(name).map_err(|unknown| match closest(name, OWN_TYPES) {
+                Some(meant) => unknown.hint(format!("did you mean `{meant}`?")),
+                None => unknown,
+            })?),
+        };
+        // A tool's own parameter wins over a note of the same name.
+        let is_parameter =
+            |key: &str| action.as_ref().is_some_and(|action| action.schema["properties"].get(key).is_some());
+        let (notes, mut own): (Map<_, _>, Map<_, _>) =
+            written.clone().into_iter().partition(|(key, _)| Notes::KEYS.contains(&key.as_str()) && !is_parameter(key));
+        let notes: Notes = typed(name, notes)?;
+        notes.locators.iter().chain(&notes.to_locators).try_for_each(matching::check)?;
+        notes.expect.iter().try_for_each(|expect| check_condition(expect, false))?;
+        notes.check.iter().try_for_each(|check| check_condition(check, true))?;
+        let Some(action) = action else {
+            own.shift_remove("type");
+            return own_kind(name, own, &notes).map(|kind| (kind, notes));
+        };
+        let for_model = ["instructions", "response_format"].into_iter().filter(|_| name == "scrape");
+        let wanted: Map<_, _> =
+            for_model.filter_map(|key| own.shift_remove_entry(key)).filter(|(_, value)| !value.is_null()).collect();
+        let sample = template::sample(&own, &action.schema)?;
+        action.check(&sample.clone().into())?;
+        sample
+            .get("selector")
+            .and_then(Value::as_str)
+            .filter(|own| !own.is_empty() && action.plugin.is_none())
+            .map_or(Ok(()), check_selector)?;
+        let names_element = notes.locators.is_some() || ["id", "selector"].iter().any(|key| own.contains_key(*key));
+        if !names_element && action.schema["properties"].get("press_enter").is_some() && name != "form_fill" {
+            return Err(invalid(format!("`{name}` needs a `selector` or `locators`")));
+        }
+        if wanted.is_empty() {
+            return Ok((Kind::Action(own), notes));
+        }
+        let wanted: Wanted = typed(name, wanted)?;
+        wanted.response_format.clone().map(Schema::new).transpose()?;
+        Ok((Kind::Extract { scrape: own, wanted }, notes))
+    }
+}
+
+fn own_kind(name: &str, own: Map<String, Value>, notes: &Notes) -> Result<Kind> {
+    let condition = |own| typed(name, own).and_then(|condition| check_condition(&condition, false).map(|()| condition));
+    Ok(match name {
+        "assert" => Kind::Assert(condition(own)?),
+        "if" => Kind::If { condition: condition(own)?, then: Vec::new(), otherwise: Vec::new() },
+        "for_each" => Kind::ForEach { each: typed::<ForEach>(name, own)?, steps: Vec::new() },
+        "for_each_page" => {
+            let pages: ForEachPage = typed(name, own)?;
+            check_selector(&pages.next)?;
+            Kind::ForEachPage { pages, steps: Vec::new() }
+        }
+        "agent" => {
+            let step: AgentStep = typed(name, own)?;
+            step.response_format.clone().map(Schema::new).transpose()?;
+            Kind::Agent(step)
+        }
+        _ => {
+            let read: Read = typed(name, own)?;
+            check_selector(&read.selector)?;
+            if read.fields.iter().flatten().any(|(_, selector)| !selector.is_string()) {
+                return Err(invalid("each of the `fields` is a selector, as text"));
+            }
+            if notes.into.is_none() && notes.append_to.is_none() {
+                return Err(invalid("`read` needs `into` or `append_to`, the variable for what it reads"));
+            }
+            Kind::Read(read)
+        }
+    })
+}
+
+fn typed<T: DeserializeOwned>(name: &str, parameters: Map<String, Value>) -> Result<T, Error> {
+    serde_json::from_value(parameters.into()).map_err(|cause| invalid(format!("bad `{name}` step: {cause}")))
+}
+
+fn check_selector(selector: &str) -> Result<()> {
+    let selector = Some(template::selector(selector, &|_| Ok("1".to_owned()))?);
+    ScrapeOptions { selector, ..ScrapeOptions::default() }.check()
+}
+
+fn check_condition(condition: &Condition, may_go: bool) -> Result<()> {
+    let Condition { goto, url, text, selector, value, equals, contains, .. } = condition;
+    selector.as_deref().map_or(Ok(()), check_selector)?;
+    if goto.is_some() && !may_go {
+        Err(invalid("only a `check` takes `goto`"))
+    } else if value.is_none() && (equals.is_some() || contains.is_some()) {
+        Err(invalid("`equals` and `contains` need a `value` to compare"))
+    } else if [url, text, selector, value].iter().all(|part| part.is_none()) {
+        Err(invalid("a condition needs a `url`, `text`, `selector` or `value`"))
+    } else {
+        Ok(())
+    }
+}
+
+fn input(name: String, declared: Value, line: usize) -> Input {
+    let is_marked = declared.get("secret") == Some(&true.into());
+    let secret = is_marked || name.to_lowercase().contains("password");
+    Input { name, default: Some(declared).filter(|default| !default.is_null() && !is_marked), secret, line }
+}
