@@ -21,6 +21,10 @@ const PARTS_AT_ONCE: usize = 4;
 const ROLE: &str = "Extract what the user asks for from a web page. Use only what the page says. If it lacks the \
     data, set success to false, say why in error, and leave data null.";
 
+const PART_RULE: &str = "Give what it has, and leave out the rest. Set selective to true if the request ranks, sorts, \
+    limits, counts or otherwise aggregates, such as the 3 cheapest, the first 5 or an average, and then put in basis the \
+    figures needed to weigh your answer against the other parts'. Otherwise set it to false, and basis to null.";
+
 /// What to take from a page. At least one must be given.
 #[derive(Debug, Clone, Default)]
 pub struct Extraction {
@@ -70,7 +74,7 @@ impl Model {
         let reader = Reader { model: self, page, request, schema: wanted.response_format.as_ref() };
         let parts = split(&page.markdown, (self.context_window() / 4).min(MAX_PART_TOKENS) * BYTES_PER_TOKEN);
         match &parts[..] {
-            [] | [_] => reader.read("", &page.markdown, true).await,
+            [] | [_] => reader.read("", &page.markdown, true).await.map(|reading| reading.answer),
             parts if parts.len() <= MAX_PARTS => reader.read_in_parts(parts).await,
             _ => Err(Error::new(
                 ErrorCode::LimitExceeded,
@@ -79,6 +83,19 @@ impl Model {
             .hint("narrow it with a selector, or to the main content")),
         }
     }
+}
+
+/// A model's reply. Only that for a part of a page has more than the answer.
+#[derive(Deserialize)]
+struct Reading {
+    #[serde(flatten)]
+    answer: Extracted,
+    /// The parts' answers cannot just be put end to end.
+    #[serde(default)]
+    selective: bool,
+    /// What they are to be compared by, which the schema may have no place for.
+    #[serde(default)]
+    basis: Option<String>,
 }
 
 struct Reader<'a> {
@@ -92,44 +109,51 @@ impl Reader<'_> {
     async fn read_in_parts(&self, parts: &[String]) -> Result<Extracted> {
         let count = parts.len();
         let read_part = |index: usize| async move {
-            let note = format!("This is part {} of {count}. Give what it has, and leave out the rest.", index + 1);
+            let note = format!("This is part {} of {count}. {PART_RULE}", index + 1);
             self.read(&note, &parts[index], false).await
         };
-        let answers: Vec<_> = stream::iter(0..count).map(read_part).buffered(PARTS_AT_ONCE).try_collect().await?;
+        let readings: Vec<_> = stream::iter(0..count).map(read_part).buffered(PARTS_AT_ONCE).try_collect().await?;
         let mut usage = Usage::default();
-        answers.iter().for_each(|answer| usage += answer.usage);
-        let found: Vec<_> = answers.iter().filter(|answer| answer.success).map(|answer| &answer.data).collect();
+        readings.iter().for_each(|reading| usage += reading.answer.usage);
+        let found: Vec<_> = readings.iter().filter(|reading| reading.answer.success).collect();
         if found.is_empty() {
-            return Ok(Extracted { usage, ..answers[0].clone() });
+            return Ok(Extracted { usage, ..readings[0].answer.clone() });
         }
-        let joined =
-            found.iter().try_fold(Value::Null, |joined, data| join(joined, (*data).clone(), self.schema.is_some()));
+        let joined = found.iter().try_fold(Value::Null, |joined, part| {
+            if part.selective { None } else { join(joined, part.answer.data.clone(), self.schema.is_some()) }
+        });
         if let Some(data) = joined.filter(|data| self.schema.is_none_or(|schema| schema.check(data).is_ok())) {
             return Ok(Extracted { success: true, error: None, data, usage });
         }
-        let note = "The page was read in parts. Combine what was found in each into the one answer.";
-        let mut combined = self.read(note, &json!(found).to_string(), true).await?;
+        let note = "The page was read in parts. Combine what was found in each into the one answer for the whole page.";
+        let found: Value = found.iter().map(|part| json!({"data": part.answer.data, "basis": part.basis})).collect();
+        let mut combined = self.read(note, &found.to_string(), true).await?.answer;
         combined.usage += usage;
         Ok(combined)
     }
 
     /// One model call. Only a `whole` answer has to fit the schema.
-    async fn read(&self, note: &str, content: &str, whole: bool) -> Result<Extracted> {
+    async fn read(&self, note: &str, content: &str, whole: bool) -> Result<Reading> {
         let mut data = self.schema.map(|schema| simplify(schema.source(), HINTS));
         data.iter_mut().filter(|_| !whole).for_each(make_optional);
         let data =
             data.map_or_else(|| json!({"description": "Any JSON"}), |data| json!({"anyOf": [data, {"type": "null"}]}));
-        let format = json!({
+        let mut format = json!({
             "type": "object",
             "properties": {"success": {"type": "boolean"}, "error": {"type": ["string", "null"]}, "data": data},
             "required": ["success", "error", "data"],
         });
+        if !whole {
+            format["properties"]["selective"] = json!({"type": "boolean"});
+            format["properties"]["basis"] = json!({"type": ["string", "null"]});
+            format["required"] = json!(["success", "error", "data", "selective", "basis"]);
+        }
         let page = fence(&format!("{} · {}\n\n{content}", self.page.title, self.page.url));
         let prompt = Prompt {
             system: format!("{ROLE} {FENCE_RULE}"),
             ..Prompt::new(format!("{page}\n\n{}\n{note}", self.request))
         };
-        let accept = |mut answer: Extracted| {
+        let check = |mut answer: Extracted| {
             if !answer.success {
                 let error =
                     answer.error.filter(|error| !error.is_empty()).or(Some("the model gave no reason".to_owned()));
@@ -144,8 +168,10 @@ impl Reader<'_> {
             Ok(Extracted { success: whole || !answer.data.is_null(), error: None, ..answer })
         };
         let mut usage = Usage::default();
-        let answer = self.model.ask_for(&prompt, &format, &mut usage, accept).await?;
-        Ok(Extracted { usage, ..answer })
+        let accept = |reading: Reading| Ok(Reading { answer: check(reading.answer)?, ..reading });
+        let mut reading = self.model.ask_for(&prompt, &format, &mut usage, accept).await?;
+        reading.answer.usage = usage;
+        Ok(reading)
     }
 }
 

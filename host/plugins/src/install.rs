@@ -1,11 +1,11 @@
 //! Installing and updating, in two steps with the operator's decision between them.
 
 use civetta_core::{Error, ErrorCode, Result, SitePattern};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::plugin::Plugin;
 use crate::policy::Policy;
-use crate::record::{Record, Release, Settings, trusted_keys};
+use crate::record::{Pending, Record, Release, Settings, trusted_keys};
 use crate::rights::{Authority, Grant, Rights};
 use crate::runtime::cache;
 use crate::{Digest, Offer, Package, Plugins, Source};
@@ -23,16 +23,20 @@ pub struct Proposal {
     pub source_was: Option<String>,
     /// What the operator has not agreed to yet.
     pub asks: Rights,
+    /// The provider's roles that the operator has not agreed to yet, in words.
+    pub new_roles: Vec<String>,
     /// The whole grant afterwards.
     pub grant: Grant,
     /// What that grant, with the policy's, lets the plugin take away.
     pub ways_out: Vec<String>,
     #[serde(skip)]
     installed: Option<Record>,
+    #[serde(skip)]
+    terms: Terms,
 }
 
 /// How an installation differs from what the manifest asks for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     /// If there are any, page rights are cut down to these sites.
     pub sites: Vec<SitePattern>,
@@ -42,8 +46,16 @@ pub struct Terms {
 
 impl Proposal {
     pub fn needs_consent(&self) -> bool {
-        !self.asks.is_empty() || self.signer_changed
+        !self.asks.is_empty() || !self.new_roles.is_empty() || self.signer_changed || self.source_was.is_some()
     }
+}
+
+/// A provider is handed things without holding any right, so being one takes consent of its own.
+fn roles(offer: &Offer) -> Vec<String> {
+    let personas = "supply personas' email addresses and phone numbers, and read their messages, login codes included";
+    let captchas = "be given the captchas that you ask to have solved, with the sites that show them, and answer them";
+    let roles = [(offer.personas, personas), (offer.captchas, captchas)];
+    roles.into_iter().filter(|(offered, _)| *offered).map(|(_, words)| words.to_owned()).collect()
 }
 
 impl Plugins {
@@ -80,7 +92,7 @@ impl Plugins {
     pub async fn outstanding(&self, name: &str) -> Result<Proposal> {
         let mut record = Record::get(self.services().store(), name).await?;
         if let Some(pending) = record.pending {
-            return self.proposal(pending, &Terms::default()).await;
+            return self.proposal(pending.release, &pending.terms).await;
         }
         record.grant.give(&record.release.manifest.request());
         self.proposal(record.release, &Terms { grant: Some(record.grant), ..Terms::default() }).await
@@ -118,7 +130,12 @@ impl Plugins {
         let stranger = installed.as_ref().map(|old| &old.release).filter(|old| !release.descends_from(old));
         let asks =
             if stranger.is_some() { grant.allowed.filter(|right| !Rights::default().covers(right)) } else { asks };
+        let held_roles = installed.as_ref().filter(|_| stranger.is_none()).map(|old| roles(&old.release.offer));
+        let mut new_roles = roles(&release.offer);
+        new_roles.retain(|role| !held_roles.as_ref().is_some_and(|held| held.contains(role)));
         Ok(Proposal {
+            new_roles,
+            terms: terms.clone(),
             source_was: stranger.map(|old| old.source.clone()),
             replaces: installed.as_ref().map(|old| old.release.manifest.version.clone()),
             signer_is_trusted: release.signer.is_some_and(|key| policy.trusts(&key, &keys)),
@@ -135,9 +152,9 @@ impl Plugins {
 
     /// Installs the release with the proposal's grant, in one write. Only an operator's decision may lead here.
     pub async fn accept(&self, proposal: Proposal) -> Result<()> {
-        let Proposal { release, grant, installed, .. } = proposal;
+        let Proposal { release, grant, installed, source_was, .. } = proposal;
         let dropped: Vec<_> = installed.iter().flat_map(Record::digests).cloned().collect();
-        let record = match installed {
+        let mut record = match installed {
             Some(old) if old.release.digest == release.digest => Record { release, grant, pending: None, ..old },
             Some(old) => Record { release, grant, pending: None, previous: Some(old.release.digest), ..old },
             None => Record {
@@ -150,14 +167,20 @@ impl Plugins {
                 revision: 0,
             },
         };
-        record.save(self.services().store()).await?;
+        if source_was.is_some() {
+            // The secrets, folders and state were entrusted to the plugin that had the name before.
+            record.settings = Settings::default();
+            record.save_afresh(self.services().store()).await?;
+        } else {
+            record.save(self.services().store()).await?;
+        }
         self.announce().await?;
         self.discard_unused(&dropped).await
     }
 
     /// Keeps an update waiting for a grant, or forgets a first installation. The error says which.
     pub async fn decline(&self, proposal: Proposal) -> Error {
-        let Proposal { release, installed, replaces, .. } = proposal;
+        let Proposal { release, installed, replaces, terms, .. } = proposal;
         let (name, digest) = (release.manifest.name.clone(), release.digest.clone());
         let refusal = |message: String| Error::new(ErrorCode::PermissionDenied, message);
         let Some(mut record) = installed.filter(|old| old.release.digest != digest) else {
@@ -168,7 +191,7 @@ impl Plugins {
                 .err()
                 .unwrap_or(error.hint("run the command in a terminal, or add --yes"));
         };
-        let displaced = record.pending.replace(release).map(|older| older.digest);
+        let displaced = record.pending.replace(Pending { release, terms }).map(|older| older.release.digest);
         let waiting = async {
             record.save(self.services().store()).await?;
             self.discard_unused(&displaced).await

@@ -156,7 +156,7 @@ impl Plugins {
                 enabled,
                 grant,
                 settings,
-                pending,
+                pending: pending.map(|pending| pending.release),
             }
         };
         Ok(records.into_iter().map(present).collect())

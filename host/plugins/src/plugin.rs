@@ -102,11 +102,16 @@ impl Plugin {
 impl Call {
     /// A call's result, if it is within the limit, without the secrets that the call was given.
     pub fn output(&self, text: &str) -> wasmtime::Result<String> {
-        if text.len() > self.plugin.output_limit() {
-            let what = format!("returned {} KiB, which is too much", text.len().div_ceil(1024));
+        self.check_output(text.len())?;
+        Ok(self.warden.scrub(text))
+    }
+
+    pub fn check_output(&self, bytes: usize) -> wasmtime::Result<()> {
+        if bytes > self.plugin.output_limit() {
+            let what = format!("returned {} KiB, which is too much", bytes.div_ceil(1024));
             return Err(self.plugin.authority.excess(Kind::OutputKb, &what).into());
         }
-        Ok(self.warden.scrub(text))
+        Ok(())
     }
 }
 

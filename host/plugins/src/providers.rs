@@ -21,6 +21,10 @@ fn entry(name: &str) -> Entry<'_> {
     Entry { name, page: None, read_only: true }
 }
 
+fn bytes_in(personas::Message { id, sender, subject, text, html, .. }: &personas::Message) -> usize {
+    [id, sender, text].into_iter().chain(subject).chain(html).map(String::len).sum()
+}
+
 impl Providers for Plugins {
     fn inbox_providers(&self) -> Vec<Arc<dyn InboxProvider>> {
         let plugins = self.serving().into_iter().filter(|plugin| plugin.release.offer.personas);
@@ -42,7 +46,10 @@ impl InboxProvider for Provider {
     async fn create(&self, channel: Channel, label: &str) -> Result<Option<Inbox>> {
         let label = label.to_owned();
         let creating = Call::run(&self.0, entry("create"), async move |code, store, instance| {
-            exported(&code.personas)?.load(&mut *store, &instance)?.call_create(store, channel.into(), &label).await
+            let exports = exported(&code.personas)?.load(&mut *store, &instance)?;
+            let created = exports.call_create(&mut *store, channel.into(), &label).await?;
+            let bytes = created.iter().flatten().map(|inbox| inbox.address.len() + inbox.id.len()).sum();
+            store.data().check_output(bytes).map(|()| created)
         });
         let Some(personas::Inbox { address, id, .. }) = creating.await? else { return Ok(None) };
         // It goes into a model's instructions.
@@ -59,7 +66,9 @@ impl InboxProvider for Provider {
     async fn read(&self, inbox: &Inbox, since: Timestamp, limit: u32) -> Result<Vec<Message>> {
         let (inbox, since) = (inbox.into(), since.as_millisecond().try_into().unwrap_or(0));
         let reading = Call::run(&self.0, entry("read"), async move |code, store, instance| {
-            exported(&code.personas)?.load(&mut *store, &instance)?.call_read(store, &inbox, since, limit).await
+            let exports = exported(&code.personas)?.load(&mut *store, &instance)?;
+            let messages = exports.call_read(&mut *store, &inbox, since, limit).await?;
+            store.data().check_output(messages.iter().flatten().map(bytes_in).sum()).map(|()| messages)
         });
         Ok(reading.await?.into_iter().map(Message::from).collect())
     }
@@ -82,7 +91,9 @@ impl CaptchaSolver for Provider {
     async fn solve(&self, challenge: Challenge) -> Result<String> {
         let challenge = challenge.into();
         Call::run(&self.0, entry("solve"), async move |code, store, instance| {
-            exported(&code.captchas)?.load(&mut *store, &instance)?.call_solve(store, &challenge).await
+            let exports = exported(&code.captchas)?.load(&mut *store, &instance)?;
+            let answer = exports.call_solve(&mut *store, &challenge).await?;
+            store.data().check_output(answer.as_ref().map_or(0, String::len)).map(|()| answer)
         })
         .await
     }

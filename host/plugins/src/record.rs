@@ -7,7 +7,7 @@ use civetta_core::{Error, ErrorCode, Result, closest};
 use civetta_store::{LOCAL_OWNER, Store, failed};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Grant, Manifest, Offer, PublicKey, Source};
+use crate::{Digest, Grant, Manifest, Offer, PublicKey, Source, Terms};
 
 /// One version of a plugin, compiled and described.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,14 +37,25 @@ pub(crate) struct Record {
     pub grant: Grant,
     pub enabled: bool,
     pub settings: Settings,
-    /// An update that waits for a grant.
-    pub pending: Option<Release>,
+    pub pending: Option<Pending>,
     /// The version before, whose files a running host may still need.
     pub previous: Option<Digest>,
     /// Of the row that this was read from; 0 for a new plugin.
     #[serde(skip)]
     pub revision: i64,
 }
+
+/// An update that waits for a grant, with the terms that it was proposed on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pending {
+    pub release: Release,
+    pub terms: Terms,
+}
+
+const FORGET_STATE: [&str; 2] = [
+    "DELETE FROM plugin_state WHERE owner = $1 AND plugin = $2",
+    "DELETE FROM plugin_files WHERE owner = $1 AND plugin = $2",
+];
 
 impl Release {
     /// Whether it is the same code, has the same signer, or comes from the same path, web folder or repository.
@@ -70,7 +81,7 @@ impl Record {
     pub fn digests(&self) -> impl Iterator<Item = &Digest> {
         [&self.release.digest]
             .into_iter()
-            .chain(self.pending.iter().map(|release| &release.digest))
+            .chain(self.pending.iter().map(|pending| &pending.release.digest))
             .chain(&self.previous)
     }
 
@@ -106,6 +117,16 @@ impl Record {
 
     /// Fails if another process has changed the plugin since this record was read.
     pub async fn save(&self, store: &Store) -> Result<()> {
+        self.write(store, &[]).await
+    }
+
+    /// Saves it without the state that was kept under its name.
+    pub async fn save_afresh(&self, store: &Store) -> Result<()> {
+        self.write(store, &FORGET_STATE).await
+    }
+
+    async fn write(&self, store: &Store, deletions: &[&'static str]) -> Result<()> {
+        let mut transaction = store.begin().await?;
         let statement = match self.revision {
             0 => {
                 "INSERT INTO plugins (owner, name, record, revision) VALUES ($1, $2, $3, $4 + 1) ON CONFLICT DO NOTHING"
@@ -114,22 +135,22 @@ impl Record {
         };
         let json = serde_json::to_string(self).map_err(|cause| Error::io("write a plugin's record", cause))?;
         let write = sqlx::query(statement).bind(LOCAL_OWNER).bind(self.name()).bind(json).bind(self.revision);
-        if write.execute(store.pool().await?).await.map_err(failed)?.rows_affected() == 0 {
+        if write.execute(&mut *transaction).await.map_err(failed)?.rows_affected() == 0 {
             let message =
                 format!("another command changed plugin `{}` meanwhile, so this one changed nothing", self.name());
             return Err(Error::new(ErrorCode::Io, message).hint("run it again"));
         }
-        Ok(())
+        for &deletion in deletions {
+            let deletion = sqlx::query(deletion).bind(LOCAL_OWNER).bind(self.name());
+            deletion.execute(&mut *transaction).await.map_err(failed)?;
+        }
+        transaction.commit().await.map_err(failed)
     }
 
     /// With its state, so that another plugin of the same name inherits nothing. The audit log stays.
     pub async fn delete(&self, store: &Store) -> Result<()> {
         let mut transaction = store.begin().await?;
-        for statement in [
-            "DELETE FROM plugins WHERE owner = $1 AND name = $2",
-            "DELETE FROM plugin_state WHERE owner = $1 AND plugin = $2",
-            "DELETE FROM plugin_files WHERE owner = $1 AND plugin = $2",
-        ] {
+        for statement in ["DELETE FROM plugins WHERE owner = $1 AND name = $2"].into_iter().chain(FORGET_STATE) {
             sqlx::query(statement)
                 .bind(LOCAL_OWNER)
                 .bind(self.name())

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use url::Url;
 
 use crate::audit::{self, AuditEntry};
+use crate::host::network::check_own_port;
 use crate::plugin::Plugin;
 use crate::rights::{Kind, Right};
 use crate::runtime::Entry;
@@ -98,6 +99,12 @@ impl Warden {
     }
 
     async fn travel(&self, access: Access, url: &Url) -> Result<()> {
+        // The rights come before any look-up, since a name can itself carry data out.
+        self.check_rights_to_travel(access, url).await?;
+        check_own_port(&self.plugin, url).await
+    }
+
+    async fn check_rights_to_travel(&self, access: Access, url: &Url) -> Result<()> {
         self.allow_change(true)?;
         let (authority, origin) = (&self.plugin.authority, origin_of(url));
         let elsewhere = {

@@ -10,8 +10,9 @@ pub enum Meaning {
     Save,
 }
 
-/// The first meaning with a phrase in a button's name is that button's: "Accept necessary only" refuses.
-const PHRASES: [(Meaning, &str); 4] = [
+/// The first meaning with a phrase in a button's name is that button's: "Accept necessary only" refuses, and
+/// "Accept all and save" accepts.
+const PHRASES: [(Meaning, &str); 5] = [
     (
         Meaning::Refuse,
         "reject|decline|refuse|deny|disagree|do not accept|don't accept|do not consent|do not agree|without accepting|\
@@ -22,17 +23,23 @@ const PHRASES: [(Meaning, &str); 4] = [
     ),
     (
         Meaning::Save,
-        "save|confirm my choices|confirm choices|allow selection|accept selected|accept current selection|speichern|\
+        "allow selection|allow selected|accept selection|accept selected|accept current selection|auswahl akzeptieren|\
+         auswahl erlauben|ausgewählte akzeptieren|accepter la sélection|aceptar selección|accetta selezionati",
+    ),
+    (
+        Meaning::Accept,
+        "accept|agree|allow|got it|ok|akzeptieren|zustimmen|annehmen|erlauben|zulassen|accepter|autoriser|aceptar|\
+         permitir|accetta|aceitar|accepteren|toestaan|akceptuję",
+    ),
+    (
+        Meaning::Save,
+        "save|confirm my choices|confirm choices|speichern|\
          auswahl bestätigen|enregistrer|guardar|salva|opslaan|zapisz",
     ),
     (
         Meaning::Settings,
         "settings|preferences|manage|customise|customize|options|let me choose|einstellungen|anpassen|wählen|paramétrer|\
          personnaliser|configurar|personalizza|instellingen|ustawienia",
-    ),
-    (
-        Meaning::Accept,
-        "accept|agree|allow|got it|ok|akzeptieren|zustimmen|accepter|aceptar|accetta|aceitar|accepteren|akceptuję",
     ),
 ];
 /// Some sites let you refuse only by paying.

@@ -61,14 +61,7 @@ struct Deletion {
 /// Log in to the Django admin with the account that the operator has set up.
 #[tool(repeatable)]
 fn log_in(page: &Page) -> Result<String> {
-    let admin = Admin::find(page)?;
-    page.goto(admin.root())?;
-    if admin.wants_login()? {
-        page.locate("#id_username").fill(&secrets::get("username")?)?;
-        page.locate("#id_password").fill(&secrets::get("password")?)?;
-        page.locate("#login-form [type=submit]").click()?;
-    }
-    if admin.wants_login()? {
+    if Admin::log_in(page)?.wants_login()? {
         return Err(Error::new(format!("the login failed: {}", page.locate(".errornote").texts()?.join(" "))));
     }
     Ok("Logged in".into())
@@ -152,7 +145,7 @@ fn add_record(page: &Page, addition: Addition) -> Result<Value> {
 }
 
 /// Change some fields of one record in the Django admin.
-#[tool(repeatable)]
+#[tool]
 fn change_record(page: &Page, change: Change) -> Result<String> {
     let admin = Admin::find(page)?;
     admin.open_record(&change.record.model, &change.record.id, "change")?;

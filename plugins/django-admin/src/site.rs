@@ -23,8 +23,29 @@ impl<'a> Admin<'a> {
         Ok(Self { page, root: format!("{}/", root.trim_end_matches('/')) })
     }
 
-    pub fn root(&self) -> &str {
-        &self.root
+    /// Logs in at the configured admin and nowhere else, since any page can look like one.
+    pub fn log_in(page: &'a Page) -> Result<Self> {
+        let own = origin(&config::get("url")?).ok_or_else(|| {
+            Error::new("logging in needs this plugin's `url` setting, such as https://example.com/admin/")
+        })?;
+        let check = |address: &str| match origin(address) {
+            Some(found) if found == own => Ok(()),
+            found => Err(Error::new(format!("{own} led to {}, so nothing was typed", found.unwrap_or_default()))),
+        };
+        let admin = Self::find(page)?;
+        page.goto(&admin.root)?;
+        check(&page.url()?)?;
+        if admin.wants_login()? {
+            for name in ["username", "password"] {
+                let field = page.locate(&format!("#id_{name}")).first()?;
+                let field = field.ok_or_else(|| Error::not_found(format!("the login form has no {name} field")))?;
+                // It may be in another site's frame.
+                check(&field.origin)?;
+                field.fill(&secrets::get(name)?)?;
+            }
+            page.locate("#login-form [type=submit]").click()?;
+        }
+        Ok(admin)
     }
 
     pub fn wants_login(&self) -> Result<bool> {
@@ -64,6 +85,15 @@ impl<'a> Admin<'a> {
         let message = self.page.locate(".messagelist .success").first()?;
         message.map(|message| message.text).ok_or_else(|| Error::new("the admin did not confirm the change"))
     }
+}
+
+/// The scheme, host and port, as a browser writes them.
+fn origin(address: &str) -> Option<String> {
+    let address = address.trim().to_lowercase();
+    let (scheme, rest) = address.split_once("://")?;
+    let host = rest.split(['/', '?', '#']).next()?;
+    let default_port = if scheme == "https" { ":443" } else { ":80" };
+    Some(format!("{scheme}://{}", host.strip_suffix(default_port).unwrap_or(host)))
 }
 
 /// `auth.user` is at `auth/user/`.

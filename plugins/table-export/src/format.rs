@@ -10,8 +10,8 @@ pub fn csv(columns: &[String], rows: &[Vec<String>]) -> Result<String> {
         let runs = cell.starts_with(['=', '+', '-', '@', '\t', '\r', '＝', '＋', '－', '＠']) && !number.is_match(cell);
         if runs { format!("'{cell}") } else { cell.clone() }
     };
-    // Quoting every cell keeps it whole where the separator is a semicolon or a tab.
-    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    // Quotes are all that CSV has to say that 00123 is text. They also keep a cell whole where `;` separates.
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     for row in std::iter::once(columns).chain(rows.iter().map(Vec::as_slice)) {
         writer.write_record(row.iter().map(inert))?;
     }

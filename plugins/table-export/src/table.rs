@@ -44,9 +44,11 @@ impl Table {
     fn of(element: Element) -> Result<Self> {
         let rows = rows_of(&element)?;
         let is_header = |cell: &Element| cell.tag == "th" || cell.attribute("role") == Some("columnheader");
+        let has_thead = rows.first().is_some_and(|row| row.in_head);
         let heads = |row: &&Row| {
             row.in_head
-                || row.cells.iter().any(is_header)
+                || !has_thead
+                    && row.cells.iter().any(is_header)
                     && row.cells.iter().all(|cell| is_header(cell) || cell.text.is_empty())
         };
         let head_count = rows.iter().take_while(heads).count();

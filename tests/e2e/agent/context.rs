@@ -113,3 +113,19 @@ fn the_shop_task_takes_half_the_calls_and_with_cached_tools_a_third_of_the_uncac
     println!("calls, input tokens, and uncached ones from cold and from warm: {ours:?} against {plain:?}");
     assert!(ours[0] * 2 <= plain[0] && ours[1] * 3 <= plain[1] && ours[3] * 3 <= plain[3]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_long_note_is_refused_and_a_repeatable_plugin_tool_needs_approval() {
+    let (rig, site) = (Rig::new().await, chapters());
+    let mut action = Action::new("kit__save", "Saves.", json!({"type": "object"}), Effect::Repeatable, Echo);
+    action.plugin = Some("kit".into());
+    rig.host.registry().provide("kit", vec![action]);
+    let server = ScriptedModel::playing([
+        doing([json!({"type": "note", "text": "x".repeat(2001)})]),
+        doing([json!({"type": "kit__save", "text": "a"})]),
+    ]);
+    let options = AgentOptions { approve: true, ..AgentOptions::default() };
+    let report = rig.agent(&server, options).run(Task::new("Go").at(site.url("/0"))).await;
+    assert!(server.asked()[1].news().contains("a note may have 2000 bytes"));
+    assert!(report.answer.starts_with("may it do") && report.answer.contains("kit__save"), "{report:?}");
+}

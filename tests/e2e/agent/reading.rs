@@ -66,6 +66,21 @@ fn a_long_page_is_read_in_parts_and_merged_in_order() {
 }
 
 #[test]
+fn a_ranking_over_several_parts_is_combined_by_the_model() {
+    let site = Site::new(&[("/", &"<p>A thing with rather a long name costs little.".repeat(300))]);
+    let server = ScriptedModel::new(|asked| match asked.text().contains("This is part") {
+        true => {
+            Reply::json(json!({"success": true, "error": null, "data": ["a"], "selective": true, "basis": "a: €3"}))
+        }
+        false => found(json!([asked.text().contains("a: €3")])),
+    });
+    let workspace = workspace();
+    let mut command = workspace.command(["scrape", &site.url("/"), "--instructions", "The cheapest"]);
+    assert_eq!(parse(Run::of(server.serve(&mut command).env("CIVETTA_CONTEXT_WINDOW", "4096"))), json!([true]));
+    assert!(server.asked().len() > 2);
+}
+
+#[test]
 fn a_model_describes_a_page_and_finds_or_takes_actions_but_invents_no_element() {
     let (workspace, site) = (workspace(), Site::new(&[("/", PRODUCT)]));
     let invented = doing([json!({"type": "click", "id": "B7"})]);

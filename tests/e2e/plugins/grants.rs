@@ -64,6 +64,37 @@ fn another_source_does_not_inherit_a_grant_by_taking_the_name() {
 }
 
 #[test]
+fn another_source_needs_consent_and_gets_no_settings_or_state() {
+    let workspace = installed("[rights]\nstate = true\nsecrets = ['key']");
+    for words in ["set probe --secret key=env:KEY", "call probe keep name=a kib=1"] {
+        plugin(&workspace, words).success();
+    }
+    workspace.write("impostor/plugin.wasm", guests::component("tests/guests/greeter"));
+    workspace.write("impostor/plugin.toml", "name = 'probe'\nversion = '1.0.1'");
+    assert_has(&plugin(&workspace, "install impostor").failure(), &["another source", "would be erased"]);
+    assert_eq!(inspect(&workspace)["settings"]["secrets"], json!({"key": "env:KEY"}));
+    plugin(&workspace, "grant probe --yes").success();
+    assert_eq!(inspect(&workspace)["settings"]["secrets"], json!({}));
+    plugin(&workspace, "install probe --yes").success();
+    assert_eq!(plugin(&workspace, "call probe keep name=a").success().trim(), "{}");
+}
+
+#[test]
+fn becoming_a_provider_needs_consent() {
+    let workspace = crate::workspace();
+    write_probe(&workspace, "1.0.0", "");
+    let roles = ["As a provider, it asks to:", "read their messages", "captchas"];
+    assert_has(&plugin(&workspace, "install probe").failure(), &roles);
+    workspace.write("probe/plugin.wasm", guests::component("tests/guests/greeter"));
+    plugin(&workspace, "install probe").success();
+    write_probe(&workspace, "2.0.0", "");
+    assert_has(&plugin(&workspace, "update probe").failure(), &roles);
+    assert_eq!(inspect(&workspace)["offer"]["personas"], false);
+    plugin(&workspace, "grant probe --yes").success();
+    assert_eq!(inspect(&workspace)["offer"]["personas"], true);
+}
+
+#[test]
 fn the_grant_is_pinned_to_the_digest_of_code_and_manifest() {
     let workspace = installed("");
     let digest = inspect(&workspace)["digest"].as_str().unwrap().to_owned();
@@ -101,6 +132,12 @@ fn page_rights_can_be_narrowed_at_install() {
     write_probe(&workspace, "1.1.0", "[rights]\nread = ['*']");
     plugin(&workspace, "install probe").success();
     assert_eq!(inspect(&workspace)["rights"], json!({"read": ["https://shop.example"]}));
+
+    write_probe(&workspace, "2.0.0", "[rights]\nread = ['*']\ninteract = ['*']");
+    plugin(&workspace, "install probe --site https://shop.example").failure();
+    plugin(&workspace, "grant probe --yes").success();
+    let shop = ["https://shop.example"];
+    assert_eq!(inspect(&workspace)["rights"], json!({"read": shop, "interact": shop}));
 }
 
 #[test]

@@ -130,7 +130,7 @@ fn size_and_compilation_are_limited() {
     let huge = std::fs::File::create(workspace.folder().join("huge.wasm")).unwrap();
     huge.set_len(65 << 20).unwrap();
     assert_has(&plugin(&workspace, "install huge.wasm").failure(), &["over the limit of 64 MiB"]);
-    plugin(&workspace, "install probe").success();
+    plugin(&workspace, "install probe --yes").success();
 }
 
 #[test]

@@ -87,12 +87,16 @@ fn a_broken_update_leaves_the_last_good_one_serving() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn one_component_is_tools_and_providers_and_a_provider_has_no_page() {
-    let workspace = installed("[rights]\nread = ['*']");
+    let workspace = installed("[rights]\nread = ['*']\n[limits]\noutput_kb = 8");
     let host = in_process(&workspace).await;
     let (personas, captchas) = (host.plugins().inbox_providers(), host.plugins().captcha_solvers());
     let inbox = personas[0].create(Channel::Email, "ada").await.unwrap().unwrap();
     assert_eq!(inbox.address, "ada@mail.test");
     assert_eq!(captchas[0].solve(Challenge::Image(b"owl".to_vec())).await.unwrap(), "owl");
+    let too_much = captchas[0].solve(Challenge::Image(vec![b'x'; 9 << 10])).await.unwrap_err();
+    assert_has(&too_much.to_string(), &["returned 9 KiB"]);
+    let too_much = personas[0].create(Channel::Email, &"x".repeat(9 << 10)).await.err().unwrap();
+    assert_has(&too_much.to_string(), &["which is too much"]);
     let widget =
         Widget { page_url: "https://shop.example".into(), site_key: "k".into(), invisible: false, enterprise: false };
     assert_has(&captchas[0].solve(Challenge::Turnstile(widget)).await.unwrap_err().message, &["was lent no page"]);
@@ -111,15 +115,17 @@ fn a_running_agent_gains_a_tool() {
         if !std::mem::replace(&mut installed, true) {
             guests::install(&installer, "tests/guests/greeter");
         }
-        let action = match asked.tools.iter().any(|(name, _)| name == "greeter__greet") {
+        let action = match asked.news().contains("call_tool: greeter__greet") {
             _ if asked.news().contains("Hello, Ada!") => {
                 json!({"type": "completion", "success": true, "answer": "Greeted"})
             }
-            true => json!({"type": "greeter__greet", "name": "Ada"}),
+            true => json!({"type": "call_tool", "name": "greeter__greet", "arguments": {"name": "Ada"}}),
             false => json!({"type": "wait", "time_ms": 1000}),
         };
         Reply::Actions(json!([action]))
     });
     let run = Run::of(model.serve(&mut workspace.command(["run", "Greet Ada", "--url", &site.url("/")])));
     assert_has(&run.success(), &["Greeted"]);
+    let asked = model.asked();
+    assert!(asked[0].has_tool("call_tool") && asked.iter().all(|asked| !asked.has_tool("greeter__greet")));
 }

@@ -73,11 +73,13 @@ fn a_response_is_limited() {
 
 #[test]
 fn no_grant_reaches_civettas_own_port() {
-    let (site, mut probe) = (site(), Probe::asking("[rights]\nhttp = ['127.0.0.1', 'localhost']"));
+    let (site, mut probe) =
+        (site(), Probe::asking("[rights]\nhttp = ['127.0.0.1', 'localhost']\nnavigate = ['127.0.0.1', 'localhost']"));
     let server = probe.workspace.serve(&[]);
     let own = format!("{}/health", server.url);
     for url in [own.clone(), own.replace("127.0.0.1", "localhost"), site.url(&format!("/redirect?to={own}"))] {
         assert_has(&probe.refused("fetch", json!({"url": url})), &["Civetta's own port"]);
+        assert_has(&probe.refused("drive", super::page::steps(&[&format!("goto {url}")])), &["Civetta's own port"]);
     }
     assert_eq!(probe.call("fetch", json!({"url": site.url("/owl.txt")})).unwrap(), "hoot");
 }

@@ -33,7 +33,7 @@ fn probe_on(site: &Site, rights: &[&str]) -> Probe {
     probe
 }
 
-fn steps(steps: &[&str]) -> Value {
+pub fn steps(steps: &[&str]) -> Value {
     json!({"steps": steps})
 }
 

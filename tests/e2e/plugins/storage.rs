@@ -55,7 +55,7 @@ fn state_needs_its_right_outlasts_updates_and_is_private() {
     plugin(workspace, "install twin --yes").success();
     assert_eq!(plugin(workspace, "call twin keep name=a").success(), "{}\n");
 
-    for words in ["remove probe", "install probe", "grant probe --state"] {
+    for words in ["remove probe", "install probe --yes", "grant probe --state"] {
         plugin(workspace, words).success();
     }
     assert_eq!(plugin(workspace, "call probe keep name=a").success(), "{}\n");

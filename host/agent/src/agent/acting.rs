@@ -13,6 +13,8 @@ use super::{ActionRecord, Ending, Event, Verdict, validator};
 use crate::is_fatal;
 use crate::text::{brief, fence};
 
+const MAX_NOTE_BYTES: usize = 2_000;
+
 /// A reply, and the results of its calls so far.
 pub struct Turn {
     reply: ChatMessage,
@@ -118,7 +120,13 @@ impl Run<'_> {
             "completion" => self.complete(call).await,
             "help" => self.ask_for_help(call).await,
             "note" => {
-                let note = brief(&call.parse::<Note>()?.text, 2000);
+                let Note { text } = call.parse()?;
+                if text.len() > MAX_NOTE_BYTES {
+                    let message =
+                        format!("not kept: a note may have {MAX_NOTE_BYTES} bytes, and this has {}", text.len());
+                    return Err(Error::new(ErrorCode::InvalidInput, message).hint("shorten it, or make several notes"));
+                }
+                let note = brief(&text, MAX_NOTE_BYTES);
                 self.agent.memory.saw("your notes", &note);
                 self.agent.memory.notes.push(note);
                 Ok(Done::own(call, "ok", Next::Continue))

@@ -45,7 +45,13 @@ impl Submission {
     pub(super) async fn of(page: &Page, action: &Action, request: &Value) -> Result<Option<Self>> {
         let presses_enter = request["press_enter"] == true;
         let only_types = action.plugin.is_none() && action.name.ends_with("fill") && !presses_enter;
-        if only_types || (action.effect != Effect::MaySubmit && !presses_enter) {
+        // The host holds a plugin to being read-only, but cannot know what a repeatable one sends.
+        let may_submit = match action.effect {
+            Effect::ReadOnly => false,
+            Effect::Repeatable => action.plugin.is_some(),
+            Effect::MaySubmit => true,
+        };
+        if only_types || !(may_submit || presses_enter) {
             return Ok(None);
         }
         let target = crate::element::target(page, request).await;

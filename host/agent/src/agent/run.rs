@@ -128,12 +128,13 @@ impl<'a> Run<'a> {
         let url = self.arrive().await?;
         let first_url = self.agent.first_url.get_or_insert(url).clone();
         let mut registry_changes = self.agent.session.registry().subscribe();
-        let (mut toolbox, mut briefing) = self.equipment(&first_url).await?;
+        let (mut toolbox, briefing) = self.equipment(&first_url).await?;
         self.open(&toolbox).await?;
         loop {
             if registry_changes.has_changed().unwrap_or(false) {
                 registry_changes.mark_unchanged();
-                (toolbox, briefing) = self.equipment(&first_url).await?;
+                self.remarks.extend(toolbox.refresh(self.agent.session.registry(), &self.agent.options));
+                self.send_remarks();
             }
             if let Some(end) = self.limit_reached() {
                 return Ok(end);
@@ -165,7 +166,7 @@ impl<'a> Run<'a> {
         Ok(page.url())
     }
 
-    /// What the model may call now, and how it is told so.
+    /// What the model may call, and how it is told so. The briefing holds for the whole run, which keeps caches valid.
     async fn equipment(&mut self, first_url: &Url) -> Result<(Toolbox, Briefing)> {
         let toolbox = Toolbox::of_actions(self.agent.session.registry(), &self.agent.options, first_url)
             .for_task(self.task.response_format.as_ref());

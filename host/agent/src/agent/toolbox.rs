@@ -95,14 +95,7 @@ struct CallTool {
 impl Toolbox {
     /// The registry's actions alone. Tools made for `url` are the first to be listed.
     pub fn of_actions(registry: &Registry, options: &AgentOptions, url: &Url) -> Self {
-        let mut actions = registry.actions();
-        actions.retain(|action| match action.name.as_str() {
-            "evaluate_js" => options.allow_script,
-            "screenshot" => options.use_vision,
-            // These would ask a model again.
-            "act" | "extract" | "describe" => false,
-            _ => true,
-        });
+        let actions = callable(registry, options);
         let mut explained = HashSet::new();
         let (built_in, mut plugins): (Vec<_>, Vec<_>) = actions.iter().partition(|action| action.plugin.is_none());
         let mut listed: Vec<_> = built_in.iter().map(|action| Tool::of(action).terse(&mut explained)).collect();
@@ -121,9 +114,8 @@ impl Toolbox {
     /// Adds the agent's own tools.
     #[must_use]
     pub fn for_task(mut self, response_format: Option<&Schema>) -> Self {
-        if self.listed.len() < self.actions.len() {
-            self.listed.extend([Tool::own::<FindTools>("find_tools"), Tool::own::<CallTool>("call_tool")]);
-        }
+        // Even with nothing to look up yet, since a plugin may be installed during the run.
+        self.listed.extend([Tool::own::<FindTools>("find_tools"), Tool::own::<CallTool>("call_tool")]);
         let mut completion = Tool::own::<Completion>("completion");
         let answer = &mut completion.parameters["properties"]["answer"];
         match response_format.map(|schema| simplify(schema.source(), HINTS)) {
@@ -139,6 +131,18 @@ impl Toolbox {
         self
     }
 
+    /// Follows the registry in what can be called, and leaves the list as it is. Returns what to tell the model.
+    pub fn refresh(&mut self, registry: &Registry, options: &AgentOptions) -> Vec<String> {
+        let before = std::mem::replace(&mut self.actions, callable(registry, options));
+        let is_known = |new: &Action| before.iter().any(|old| old.name == new.name && old.schema == new.schema);
+        let is_kept = |old: &Action| self.actions.iter().any(|new| new.name == old.name);
+        let added: Vec<_> = self.actions.iter().filter(|new| !is_known(new)).map(|new| new.name.as_str()).collect();
+        let gone: Vec<_> = before.iter().filter(|old| !is_kept(old)).map(|old| old.name.as_str()).collect();
+        let news = [("New or changed tools, for find_tools and call_tool", added), ("Tools that are gone", gone)];
+        let news = news.into_iter().filter(|(_, names)| !names.is_empty());
+        news.map(|(what, names)| format!("{what}: {}", brief(&names.join(", "), 1000))).collect()
+    }
+
     /// The action that `call` names, and the request for it. Nothing else reaches the session from a model.
     pub fn resolve(&self, call: &Call) -> Result<(Arc<Action>, Value)> {
         if call.name == "call_tool" {
@@ -147,7 +151,10 @@ impl Toolbox {
         }
         let action = self.actions.iter().find(|action| action.name == call.name).ok_or_else(|| {
             let error = Error::new(ErrorCode::UnknownAction, format!("there is no tool `{}`", brief(&call.name, 80)));
-            match closest(&call.name, self.listed.iter().map(|tool| tool.name.as_str())) {
+            match closest(
+                &call.name,
+                self.listed.iter().map(|tool| tool.name.as_str()).filter(|name| *name != call.name),
+            ) {
                 Some(meant) => error.hint(format!("did you mean `{meant}`?")),
                 None => error,
             }
@@ -197,6 +204,18 @@ impl Toolbox {
         };
         json!({"anyOf": self.listed.iter().map(variant).collect::<Vec<_>>()})
     }
+}
+
+fn callable(registry: &Registry, options: &AgentOptions) -> Vec<Arc<Action>> {
+    let mut actions = registry.actions();
+    actions.retain(|action| match action.name.as_str() {
+        "evaluate_js" => options.allow_script,
+        "screenshot" => options.use_vision,
+        // These would ask a model again.
+        "act" | "extract" | "describe" => false,
+        _ => true,
+    });
+    actions
 }
 
 fn is_made_for(action: &Action, url: &Url) -> bool {

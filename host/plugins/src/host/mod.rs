@@ -5,7 +5,7 @@ mod files;
 mod http;
 pub(crate) mod log;
 mod model;
-mod network;
+pub(crate) mod network;
 mod page;
 mod secrets;
 mod state;

@@ -1,12 +1,12 @@
 //! The checks that `http` and `tls` share. A connection is made only to a [`Destination`], and only they can make one.
 
-use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
 use std::sync::{Arc, OnceLock};
 
 use civetta_core::{AddressScope, Error, ErrorCode, Result};
 use rustls_platform_verifier::ConfigVerifierExt;
 use tokio_rustls::rustls::ClientConfig;
-use url::Host;
+use url::{Host, Url};
 
 use crate::plugin::Plugin;
 use crate::rights::{Authority, Kind, Right};
@@ -25,18 +25,9 @@ impl Destination {
     pub async fn check(plugin: &Plugin, server: &Server<'_>) -> Result<Self> {
         // Before any look-up: a name can itself carry data out.
         plugin.authority.require(&server.right(&server.host)?)?;
-        let found = match &server.host {
-            Host::Ipv4(address) => vec![SocketAddr::new((*address).into(), server.port)],
-            Host::Ipv6(address) => vec![SocketAddr::new((*address).into(), server.port)],
-            Host::Domain(name) => tokio::net::lookup_host((name.as_str(), server.port))
-                .await
-                .map_err(|cause| Error::io(format!("find {name}"), cause))?
-                .collect(),
-        };
-        let is_own_port = plugin.services.own_ports.contains(plugin.services.home(), server.port);
-        // Only an address of this machine can be bound.
-        if is_own_port && found.iter().any(|address| UdpSocket::bind((address.ip().to_canonical(), 0)).is_ok()) {
-            return Err(never(&plugin.authority, "Civetta's own port"));
+        let found = resolve(&server.host, server.port).await?;
+        if is_own_port(plugin, server.port) {
+            refuse_this_machine(plugin, &found)?;
         }
         let verdicts =
             found.iter().map(|address| server.check_address(&plugin.authority, address.ip()).map(|()| *address));
@@ -76,6 +67,39 @@ impl Server<'_> {
                 .denial(&format!("reach {} at {address}: a private address has to be named", self.host), &[needed])),
         }
     }
+}
+
+/// Refuses to send the browser to Civetta's own port.
+pub(crate) async fn check_own_port(plugin: &Plugin, url: &Url) -> Result<()> {
+    let port = url.port_or_known_default().filter(|port| is_own_port(plugin, *port));
+    let Some((host, port)) = url.host().zip(port) else { return Ok(()) };
+    // The browser takes every name under `localhost` for loopback, whatever the system says.
+    let is_loopback = AddressScope::of_literal(url) == Some(AddressScope::Loopback);
+    let host = if is_loopback { Host::Ipv4(Ipv4Addr::LOCALHOST) } else { host.to_owned() };
+    refuse_this_machine(plugin, &resolve(&host, port).await.unwrap_or_default())
+}
+
+async fn resolve(host: &Host<String>, port: u16) -> Result<Vec<SocketAddr>> {
+    Ok(match host {
+        Host::Ipv4(address) => vec![SocketAddr::new((*address).into(), port)],
+        Host::Ipv6(address) => vec![SocketAddr::new((*address).into(), port)],
+        Host::Domain(name) => tokio::net::lookup_host((name.as_str(), port))
+            .await
+            .map_err(|cause| Error::io(format!("find {name}"), cause))?
+            .collect(),
+    })
+}
+
+fn is_own_port(plugin: &Plugin, port: u16) -> bool {
+    plugin.services.own_ports.contains(plugin.services.home(), port)
+}
+
+fn refuse_this_machine(plugin: &Plugin, addresses: &[SocketAddr]) -> Result<()> {
+    // Only an address of this machine can be bound.
+    if addresses.iter().any(|address| UdpSocket::bind((address.ip().to_canonical(), 0)).is_ok()) {
+        return Err(never(&plugin.authority, "Civetta's own port"));
+    }
+    Ok(())
 }
 
 fn never(authority: &Authority, what: &str) -> Error {

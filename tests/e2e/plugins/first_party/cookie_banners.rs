@@ -81,7 +81,9 @@ fn presses_nothing_that_accepts_or_is_not_in_a_banner() {
     );
     let wall = format!(
         "{ARTICLE}<title>t</title><div role=dialog>We use cookies. {}{}</div>",
-        button("Accept"),
+        ["Accept", "Accept recommended settings", "Accept all and save", "Alle akzeptieren und speichern"]
+            .map(button)
+            .concat(),
         button("Reject and subscribe")
     );
     let site = Site::new(&[("/invitation", &invitation), ("/wall", &wall)]);

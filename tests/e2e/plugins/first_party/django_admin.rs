@@ -119,3 +119,14 @@ fn adds_changes_and_deletes() {
     admin.call("delete_record", json!({"model": "library.book", "id": "1"})).unwrap();
     assert_eq!([&admin.stored(1)["books"], &admin.stored(2)["books"]], [&json!([]); 2]);
 }
+
+#[test]
+fn logs_in_at_the_configured_origin_only() {
+    let (admin, site) = (Admin::start("hoot"), Site::new(&[]));
+    let (run, login) = (|words: &str| plugin(&admin.workspace, words), admin.django.url("/admin/"));
+    run("set django-admin --unset url").success();
+    assert_has(&run(&format!("call django-admin log_in --url {login}")).failure(), &["needs this plugin's `url`"]);
+    run(&format!("grant django-admin --navigate {}", site.url(""))).success();
+    run(&format!("set django-admin --config url={}", site.url(&format!("/redirect?to={login}")))).success();
+    assert_has(&run("call django-admin log_in").failure(), &["so nothing was typed"]);
+}

@@ -68,6 +68,7 @@ fn load_more_repeats_no_row() {
 #[test]
 fn spans_are_spread_and_no_cell_becomes_a_formula() {
     let page = r#"<table><thead><tr><th rowspan=2>Name<th colspan=2>Size<tr><th>Min<th>Max</thead>
+        <tr><th>00123<th>+4915112345678<td>
         <tr><td rowspan=2>=HYPERLINK("x")<td>-5<td>@SUM(A1)<tr><td>+1+1<td>Müller, "Jr"
         <tr hidden><td>a<td>b<td>c<tfoot><tr><td>Total<td>1<td>2</table>"#;
     let site = Site::new(&[("/", page)]);
@@ -75,7 +76,8 @@ fn spans_are_spread_and_no_cell_becomes_a_formula() {
     host.goto(&site.url("/"));
     let exported = export(&mut host, json!({"file": "owls.csv"}));
     let csv = r#""Name","Size Min","Size Max"
-"'=HYPERLINK(""x"")",-5,"'@SUM(A1)"
+"00123","+4915112345678",""
+"'=HYPERLINK(""x"")","-5","'@SUM(A1)"
 "'=HYPERLINK(""x"")","'+1+1","Müller, ""Jr"""
 "#;
     assert_eq!(std::fs::read_to_string(exported["file"].as_str().unwrap()).unwrap(), format!("\u{feff}{csv}"));

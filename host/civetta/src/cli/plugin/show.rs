@@ -10,7 +10,9 @@ pub fn proposal(proposal: &Proposal) -> String {
     }
     if let Some(source) = &proposal.source_was {
         text += &format!("\nWarning: it would replace the plugin of that name from another source, {source}\n");
+        text += "That plugin's settings, secret bindings and state would be erased.\n";
     }
+    text += &section("As a provider, it asks to:", proposal.new_roles.clone());
     let is_addition = proposal.replaces.is_some() && proposal.source_was.is_none();
     let heading = if is_addition { "Beyond what it has, it asks to:" } else { "It asks to:" };
     text + &section(heading, proposal.asks.in_words()) + &ways_out(proposal.ways_out.clone())
