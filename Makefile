@@ -30,6 +30,7 @@ lint: setup-dev lint-guests
 	shellcheck $(SHELL_SCRIPTS)
 	npx biome ci --error-on-warnings
 	npx tsc
+	npx tsc -p host/civetta/src/server/console
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
 lint-guests: setup-dev

@@ -2,6 +2,7 @@
 
 mod agent;
 mod browsing;
+mod console;
 mod identity;
 mod plugins;
 mod scrape;

@@ -40,6 +40,18 @@ pub struct Target {
     pub point: Point,
     /// The documents there hold back a press that lands on anything else.
     guarded: bool,
+    /// The element's left and top from the point, and its width and height.
+    around: [f64; 4],
+    scrolled: bool,
+}
+
+/// Where an element was when the mouse reached it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Spot {
+    /// Left, top, width and height in the tab's viewport.
+    pub area: [f64; 4],
+    /// It had to be scrolled into view first.
+    pub scrolled: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -55,7 +67,7 @@ pub struct Scrolled {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Sighted {
-    Clear { point: Point, scrolled: bool },
+    Clear { point: Point, scrolled: bool, around: Option<[f64; 4]> },
     Obstacle { obstacle: String },
 }
 
@@ -86,8 +98,8 @@ impl Element {
             if self.document.is_top() { &[None] } else { &[None, Some("center"), Some("start"), Some("end")] };
         for alignment in alignments {
             let approach = json!({"enabled": must_be_enabled, "press": press, "alignment": alignment});
-            let (point, scrolled) = match self.document.call("aim", json!([self.key, approach])).await? {
-                Sighted::Clear { point, scrolled } => (point, scrolled),
+            let (point, scrolled, around) = match self.document.call("aim", json!([self.key, approach])).await? {
+                Sighted::Clear { point, scrolled, around } => (point, scrolled, around.unwrap_or_default()),
                 Sighted::Obstacle { obstacle } => return Ok(Aim::Obstacle(obstacle)),
             };
             if scrolled && !self.document.is_top() {
@@ -96,7 +108,7 @@ impl Element {
                     self.document.top().call::<()>("nextFrame", json!([])).await?;
                 }
             }
-            let mut target = Target { document: self.document.clone(), point, guarded: press };
+            let mut target = Target { document: self.document.clone(), point, guarded: press, around, scrolled };
             match target.carry_out().await? {
                 None => return Ok(Aim::Clear(target)),
                 Some(found) => obstacle = found,
@@ -109,7 +121,7 @@ impl Element {
 
 impl Document {
     /// Where a point of this document's viewport is in the tab's.
-    pub(crate) async fn project(&self, mut point: Point) -> Result<Point> {
+    pub async fn project(&self, mut point: Point) -> Result<Point> {
         for document in self.lineage() {
             if let Some(owner) = document.owner().await? {
                 point = owner.document.call("project", json!([owner.key, point])).await?;
@@ -146,13 +158,21 @@ impl Tab {
             let Some(probed) = document.call::<Option<Probed>>("probe", json!([inner])).await? else { return Ok(None) };
             match probed.frame.and_then(|frame| self.frame_document(&frame)) {
                 Some(child) => (document, inner) = (child, probed.point),
-                None => return Ok(Some((probed.mention, Target { document, point, guarded: false }))),
+                None => {
+                    let target = Target { document, point, guarded: false, around: [0.0; 4], scrolled: false };
+                    return Ok(Some((probed.mention, target)));
+                }
             }
         }
     }
 }
 
 impl Target {
+    pub fn spot(&self) -> Spot {
+        let [left, top, width, height] = self.around;
+        Spot { area: [self.point.x + left, self.point.y + top, width, height].map(f64::round), scrolled: self.scrolled }
+    }
+
     /// Turns its point from its document's coordinates into the tab's. Returns what is in the way, if anything is.
     async fn carry_out(&mut self) -> Result<Option<String>> {
         for document in self.document.lineage() {

@@ -7,7 +7,13 @@ use crate::Host;
 impl Host {
     /// An agent for `session`, whose runs are kept in this host's home.
     pub fn agent(&self, session: &Session, model: Model, options: AgentOptions) -> Agent {
-        Agent::new(session, model, options).keeping_runs(Runs::new(self.store().clone(), session.identity().owner()))
+        let name = model.name().to_owned();
+        let agent = Agent::new(session, model, options)
+            .keeping_runs(Runs::new(self.store().clone(), session.identity().owner()));
+        match self.viewer() {
+            Some(viewer) => viewer.follow(agent, session, &name),
+            None => agent,
+        }
     }
 
     pub fn runs(&self) -> Runs {

@@ -8,6 +8,7 @@ use civetta_session::{BrowserOptions, Registry, Session, SessionOptions, SharedB
 use civetta_store::Store;
 
 use crate::model::HostModel;
+use crate::server::Viewer;
 
 #[derive(Clone)]
 pub struct HostOptions {
@@ -27,6 +28,7 @@ pub struct Host {
     plugins: Plugins,
     model: Arc<HostModel>,
     identity: Identity,
+    viewer: Option<Viewer>,
 }
 
 impl HostOptions {
@@ -49,13 +51,23 @@ impl Host {
             plugins.reserve_port(port);
         }
         let identity = Identity::new(&options.home, &store).with_providers(Arc::new(plugins.clone()));
-        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, model, identity })
+        Ok(Self { options: Arc::new(options), registry, browser, store, plugins, model, identity, viewer: None })
     }
 
     /// The same host, with a browser of its own that starts in another way.
     #[must_use]
     pub fn with_browser(&self, options: BrowserOptions) -> Self {
         Self { browser: SharedBrowser::new(options), ..self.clone() }
+    }
+
+    /// The same host, whose sessions and agents are all shown in `viewer`.
+    #[must_use]
+    pub fn with_viewer(&self, viewer: &Viewer) -> Self {
+        Self { viewer: Some(viewer.clone()), ..self.clone() }
+    }
+
+    pub fn viewer(&self) -> Option<&Viewer> {
+        self.viewer.as_ref()
     }
 
     pub fn options(&self) -> &HostOptions {
@@ -111,7 +123,9 @@ impl Host {
     }
 
     pub fn session_with(&self, options: SessionOptions) -> Session {
-        Session::new(&self.identity, self.browser.clone(), self.registry.clone(), options)
+        let session = Session::new(&self.identity, self.browser.clone(), self.registry.clone(), options);
+        self.viewer().inspect(|viewer| viewer.show(&session));
+        session
     }
 
     /// Ends the browser, and with it every session.

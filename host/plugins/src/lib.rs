@@ -33,7 +33,7 @@ mod vault_secrets;
 mod warden;
 
 pub use audit::{AuditEntry, AuditFilter};
-pub use host::log::{Remark, RemarkKind, listen};
+pub use host::log::{LogLine, Remark, RemarkKind, listen};
 pub use install::{Proposal, Terms};
 pub use live::Plugins;
 pub use lock::{LockFile, Locked};

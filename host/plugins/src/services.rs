@@ -46,6 +46,7 @@ pub struct MachineSecrets;
 pub(crate) struct Services {
     pub options: PluginOptions,
     pub own_ports: OwnPorts,
+    pub logs: crate::host::log::Logs,
     runtime: OnceLock<Result<Runtime>>,
 }
 
@@ -58,7 +59,7 @@ impl PluginOptions {
 
 impl Services {
     pub fn new(options: PluginOptions) -> Self {
-        Self { options, own_ports: OwnPorts::default(), runtime: OnceLock::new() }
+        Self { options, own_ports: OwnPorts::default(), logs: Default::default(), runtime: OnceLock::new() }
     }
 
     pub fn home(&self) -> &Home {

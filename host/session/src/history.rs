@@ -10,6 +10,9 @@ pub trait Witness: Send + Sync {
     /// The page has been lent to a caller.
     fn lent(&self);
 
+    /// An action is about to be taken, by the session's own caller.
+    fn acting(&self, page: &Page, action: &Value);
+
     /// The step is now in the history, at index `number`. The next caller waits while a clone of `page` is kept.
     fn stepped(&self, page: &Page, number: usize, step: &Step);
 }
@@ -25,6 +28,9 @@ pub struct Step {
     pub url: String,
     pub started_at: Timestamp,
     pub duration_ms: f64,
+    /// Where the element was that it last pointed at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spot: Option<crate::Spot>,
     /// How many actions it was inside of: 1 for what a plugin's tool did.
     pub depth: u32,
     #[serde(default)]

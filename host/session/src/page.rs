@@ -38,6 +38,7 @@ pub(crate) struct Call {
     /// To try when its own selector matches nothing.
     pub other_selectors: Vec<String>,
     pub into_password: Mutex<Option<bool>>,
+    pub spot: Mutex<Option<crate::Spot>>,
     pub events: Mutex<Vec<String>>,
     pub locators: Mutex<crate::trace::Asked>,
     pub downloads: Mutex<Vec<PathBuf>>,
@@ -69,6 +70,10 @@ impl Page {
 
     /// Takes one action, given as a JSON object with a `type`.
     pub async fn execute(&self, action: Value) -> Result<Outcome> {
+        if self.depth == 0 {
+            self.session.0.witness.get().inspect(|witness| witness.acting(self, &action));
+            self.until_free_to_move().await;
+        }
         let (started_at, started) = (Timestamp::now(), Instant::now());
         let (url_before, document_before) = (self.url(), self.document_serial());
         let traffic_before = self.session.traffic();
@@ -109,6 +114,7 @@ impl Page {
             action: self.session.scrubbed(request::conceal(action, *inner.call.into_password.lock())),
             result: result.as_ref().map(without_large_data).map_err(Error::clone),
             url: url.into(),
+            spot: *inner.call.spot.lock(),
             started_at,
             duration_ms: started.elapsed().as_secs_f64() * 1000.0,
             depth: self.depth,
@@ -146,7 +152,7 @@ impl Page {
         self.call.events.lock().push(event.into());
     }
 
-    fn record(&self, step: Step) {
+    pub(crate) fn record(&self, step: Step) {
         let mut history = self.session.0.history.lock();
         self.session.0.witness.get().inspect(|witness| witness.stepped(self, history.len(), &step));
         history.push(step);

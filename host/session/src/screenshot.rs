@@ -15,6 +15,10 @@ const ELEMENT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Page {
     pub async fn screenshot(&self, options: &ScreenshotOptions) -> Result<Picture> {
+        // These change what is drawn.
+        if options.draw_ids || options.full_page || options.id.is_some() || options.selector.is_some() {
+            self.until_free_to_move().await;
+        }
         let locator = Locator { id: options.id.clone(), selector: options.selector.clone() };
         let area = &match locator.is_given() {
             true => Area::Element(self.find_live(&locator, Access::Read, Instant::now() + ELEMENT_PATIENCE).await?.0),

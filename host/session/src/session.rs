@@ -72,6 +72,9 @@ pub(crate) struct Shared {
     /// What went wrong at the start, for the first action to report.
     pub warning: Mutex<Option<String>>,
     write_back: OnceLock<Arc<WriteBack>>,
+    pub stillness: Arc<tokio::sync::Mutex<()>>,
+    /// The fields that a person has typed a password into.
+    pub typed_passwords: Mutex<Vec<civetta_browser::Element>>,
     browser: SharedBrowser,
     life: Mutex<Life>,
     starting: tokio::sync::Mutex<()>,
@@ -147,6 +150,8 @@ impl Session {
             last_seen: Mutex::default(),
             history: Mutex::default(),
             witness: OnceLock::new(),
+            stillness: Arc::default(),
+            typed_passwords: Mutex::default(),
             browser,
             life: Mutex::new(Life::NotStarted),
             starting: tokio::sync::Mutex::default(),
@@ -228,6 +233,10 @@ impl Session {
         let steps = self.0.history.lock().get(offset..).unwrap_or_default().to_vec();
         // A step may hold what became a secret only later.
         self.scrubbed(steps)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(*self.0.life.lock(), Life::Closed)
     }
 
     /// False once it is closed or its browser has died.

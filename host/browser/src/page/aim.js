@@ -8,7 +8,7 @@ import { askTimers, beginAction, isConsequential, nextFrame } from "./settle.js"
 import { sightOf } from "./visibility.js";
 
 /** @typedef {{x: number, y: number}} Point */
-/** @typedef {{point: Point, scrolled: boolean} | {obstacle: string}} Aim */
+/** @typedef {{point: Point, scrolled: boolean, around?: number[]} | {obstacle: string}} Aim */
 /** @typedef {{enabled: boolean, press: boolean, alignment: ScrollLogicalPosition | null}} Approach */
 
 const PRESS_EVENTS = [
@@ -222,7 +222,8 @@ export async function aim(key, { enabled, press, alignment }) {
   if (press) {
     expectPress(({ clientX: x, clientY: y }) => reaches(elementAt(x, y), surface, { x, y }, false));
   }
-  return { point, scrolled };
+  const { left, top, width, height } = (drawn(surface) ?? surface).getBoundingClientRect();
+  return { point, scrolled, around: [left - point.x, top - point.y, width, height] };
 }
 
 /**

@@ -66,6 +66,7 @@ pub(crate) struct State {
     pub workers: Vec<Channel>,
     /// The origins of all documents so far, and for each whether its storage is its own and not a partition.
     pub visited: HashMap<url::Url, bool>,
+    pub casting: crate::screencast::Casting,
     /// By channel, while its console is being read.
     pub console: HashMap<String, Vec<crate::ConsoleMessage>>,
 }

@@ -72,6 +72,7 @@ impl Tracker {
     ) -> Result<()> {
         match method.split_once('.').unwrap_or_default() {
             ("Network", name) => return self.handle_network_event(tab, name, params),
+            ("Page", "screencastFrame") => return self.take_frame(channel, params),
             ("Page", name) => {
                 let event = decode(params)?;
                 self.update(|state| state.apply(tab, channel, name, event));

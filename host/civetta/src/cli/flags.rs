@@ -15,6 +15,9 @@ pub struct BrowserFlags {
     /// Show the browser's window.
     #[arg(long)]
     headed: bool,
+    /// Watch in your own browser, where you can also take over.
+    #[arg(long)]
+    pub view: bool,
     /// Attach to a running browser at this DevTools address, and start none.
     #[arg(long, value_name = "URL", conflicts_with_all = ["headed", "browser_arguments"])]
     cdp_url: Option<Url>,
@@ -44,6 +47,7 @@ impl BrowserFlags {
     pub fn host_options(&self) -> Result<HostOptions> {
         let Self {
             headed,
+            view: _,
             cdp_url,
             browser_arguments,
             viewport,
@@ -70,7 +74,7 @@ impl BrowserFlags {
     /// Runs `job` with a host, and ends the browser afterwards.
     pub async fn with_host<T>(&self, job: impl AsyncFnOnce(&Host) -> Result<T>) -> Result<T> {
         let host = Host::start(self.host_options()?).await?;
-        let result = job(&host).await;
+        let result = if self.view { super::view::showing(&host, job).await } else { job(&host).await };
         let saved = host.browser().save_sessions().await;
         host.close().await;
         result.and_then(|value| saved.map(|()| value))

@@ -22,6 +22,7 @@ mod run;
 mod runs;
 mod scrape;
 mod serve;
+mod view;
 mod workflow;
 
 use std::process::ExitCode;

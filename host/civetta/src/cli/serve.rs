@@ -1,6 +1,6 @@
 use std::io::IsTerminal;
 
-use civetta::server::{Server, ServerOptions};
+use civetta::server::{Server, ServerOptions, open_in_browser};
 use civetta::{Error, ErrorCode, Host, Result};
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
@@ -10,7 +10,7 @@ use super::output;
 
 const SHORT_KEY: usize = 16;
 
-/// Serve the HTTP API, which Notte's SDK can use, and MCP at /mcp.
+/// Serve the HTTP API, which Notte's SDK can use, the console at /, and MCP at /mcp.
 #[derive(clap::Args)]
 #[command(after_help = "The admin key is CIVETTA_API_KEY. With none, one is made and shown at the first start.\n\n\
     Example:\n  civetta serve --listen 127.0.0.1:8000")]
@@ -67,6 +67,9 @@ pub async fn run(Arguments { mut server, browser, .. }: Arguments, json: bool) -
     let words = format!("Listening on {url}{}", key.unwrap_or_default());
     output::print(json, &json!({"url": url, "admin_key": listening.new_admin_key()}), words)?;
     tracing::info!(url, "listening");
+    if browser.view {
+        open_in_browser(&url);
+    }
     listening.run(stopped).await;
     host.close().await;
     Ok(())

@@ -12,6 +12,7 @@ use axum::serve::ListenerExt;
 use civetta_browser::Reach;
 use civetta_core::{Error, Result};
 use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
 use tower::ServiceExt;
 use tracing::Instrument;
 
@@ -48,6 +49,14 @@ impl Server {
         }
         let new_admin_key = server.ensure_admin_key().await?;
         Ok(Listening { server, listener, new_admin_key })
+    }
+
+    /// Answers in a task of its own, until the server closes.
+    pub(super) fn serve(&self, listener: TcpListener, routes: axum::Router) -> JoinHandle<std::io::Result<()>> {
+        let routes = routes.layer(from_fn_with_state(self.clone(), attend));
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let serving = axum::serve(listener, routes.map_request(without_trailing_slash).into_make_service());
+        tokio::spawn(serving.with_graceful_shutdown(self.0.closing.clone().cancelled_owned()).into_future())
     }
 
     async fn ensure_admin_key(&self) -> Result<Option<String>> {
@@ -94,10 +103,7 @@ impl Listening {
         server.host().browser().keep_spares(server.options().warm_sessions.into(), &server.default_options());
         tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_schedules()));
 
-        let routes = server.routes().layer(from_fn_with_state(server.clone(), attend));
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let serving = axum::serve(listener, routes.map_request(without_trailing_slash).into_make_service());
-        let serving = tokio::spawn(serving.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
+        let serving = server.serve(listener, server.routes());
         shutdown.await;
 
         tracing::info!("shutting down");

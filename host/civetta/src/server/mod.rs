@@ -2,10 +2,11 @@
 //!
 //! A [`Server`] adds to a [`Host`] what many callers need: keys and owners (`access`), `sessions` with limits and
 //! recordings, `agents` that run by themselves, and `records` of both. `routes` turn requests into calls on these, and
-//! `listening` puts the routes on a socket. The library's client calls the same routes without one.
+//! `listening` puts them and the `console` on a socket. The library's client calls the same routes without one.
 
 mod access;
 mod agents;
+mod console;
 mod functions;
 mod http;
 mod listening;
@@ -31,6 +32,7 @@ pub(crate) use self::access::Caller;
 use self::access::Tokens;
 pub use self::access::{Key, Keys, NewKey, Scope};
 use self::agents::{Agents, Models};
+pub use self::console::{Viewer, open_in_browser};
 pub(crate) use self::http::Listed;
 pub use self::listening::Listening;
 use self::metrics::Metrics;

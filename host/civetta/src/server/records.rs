@@ -82,6 +82,15 @@ impl Records {
         Ok(paging.starting(rows.map_err(failed)?.into_iter().map(from_json).collect::<Result<Vec<R>>>()?))
     }
 
+    /// The oldest first.
+    pub async fn of_session<R: Record>(&self, owner: &str, session_id: &str) -> Result<Vec<R>> {
+        let query = sqlx::query_scalar(
+            "SELECT record FROM server_records WHERE owner = $1 AND kind = $2 AND session_id = $3 ORDER BY created_at",
+        );
+        let rows = query.bind(owner).bind(R::KIND).bind(session_id).fetch_all(self.store.pool().await?).await;
+        rows.map_err(failed)?.into_iter().map(from_json).collect()
+    }
+
     /// Ends the records that a server left open when it died.
     pub async fn end_abandoned<R: Record>(&self) -> Result<()> {
         let query = sqlx::query_as("SELECT owner, node, record FROM server_records WHERE node > '' AND kind = $1");

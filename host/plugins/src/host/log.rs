@@ -1,8 +1,13 @@
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
 use civetta_core::{Error, ErrorCode};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::Serialize;
 
+use crate::Plugins;
 use crate::runtime::Call;
 use crate::runtime::bindings::log::{self, Level};
 use crate::text::one_line;
@@ -11,6 +16,8 @@ const LONGEST_LINE: usize = 2000;
 /// For each call, counting each line as at least `SHORTEST_LINE`.
 const MOST_BYTES: usize = 64 << 10;
 const SHORTEST_LINE: usize = 32;
+/// For each plugin.
+const KEPT_LINES: usize = 500;
 
 /// Something that a running plugin said. The text is one line, free of escapes and secrets.
 #[derive(Debug, Clone)]
@@ -24,6 +31,23 @@ pub struct Remark {
 pub enum RemarkKind {
     Log(tracing::Level),
     Progress { done: u32, total: Option<u32> },
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct LogLine {
+    pub at: Timestamp,
+    pub level: &'static str,
+    pub message: String,
+}
+
+/// The latest lines by plugin, the newest first.
+pub(crate) type Logs = Mutex<HashMap<String, VecDeque<LogLine>>>;
+
+impl Plugins {
+    /// The latest lines that a plugin has logged in this process, the newest first.
+    pub fn logs(&self, name: &str) -> Vec<LogLine> {
+        self.services().logs.lock().get(name).into_iter().flatten().cloned().collect()
+    }
 }
 
 type Listener = Arc<dyn Fn(Remark) + Send + Sync>;
@@ -80,6 +104,12 @@ impl Call {
             message = format!("over {} KiB of logs in one call; the rest is dropped", MOST_BYTES >> 10);
             kind = RemarkKind::Log(tracing::Level::WARN);
             self.warden.refused("log.write", "", &Error::new(ErrorCode::LimitExceeded, &message));
+        }
+        if let RemarkKind::Log(level) = kind {
+            let mut logs = self.plugin.services.logs.lock();
+            let lines = logs.entry(self.plugin.name().to_owned()).or_default();
+            lines.push_front(LogLine { at: Timestamp::now(), level: level.as_str(), message: message.clone() });
+            lines.truncate(KEPT_LINES);
         }
         let remark = Remark { plugin: self.plugin.name().to_owned(), kind, message };
         match &self.log.listener {

@@ -220,6 +220,7 @@ impl Quarry<'_> {
             match self.element.aim(must_be_enabled, press).await {
                 Ok(Aim::Clear(target)) => {
                     self.act.touch(&target.document);
+                    *self.act.page.call.spot.lock() = Some(target.spot());
                     return Ok(target);
                 }
                 Ok(Aim::Obstacle(obstacle)) if !patience.wait(&self.element).await => {

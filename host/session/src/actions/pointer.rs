@@ -107,6 +107,7 @@ impl BuiltIn for ClickAt {
         let (hit, target) = act.tab.probe(Point { x, y }).await?.ok_or_else(outside)?;
         act.page.policy.permit(Access::Interact, target.document.origin()).await?;
         act.touch(&target.document);
+        *act.page.call.spot.lock() = Some(target.spot());
         target.click(Button::Left, 1, 0).await?;
         Ok(Outcome::new(format!("clicked {hit} at ({x}, {y})")))
     }

@@ -3,7 +3,7 @@
 //! Only what is known to have left no mark is taken for an excursion. When in doubt, a step stays.
 
 use civetta_core::parse_address;
-use civetta_session::Step;
+use civetta_session::{BY_HAND, Step};
 use url::{Position, Url};
 
 use super::locators_of;
@@ -31,7 +31,7 @@ pub fn direct_route(history: &[Step]) -> Vec<Step> {
     let mut route: Vec<Step> = Vec::new();
     for step in history.iter().filter(|step| step.depth == 0) {
         let mut step = step.clone();
-        if LOOKS.contains(&name_of(&step)) || step.result.is_err() {
+        if LOOKS.contains(&name_of(&step)) || name_of(&step) == BY_HAND || step.result.is_err() {
             if let Some(last) = route.last_mut().filter(|_| step.result.is_ok()) {
                 last.trace.appeared = last.trace.appeared.take().or(step.trace.appeared.take());
             }

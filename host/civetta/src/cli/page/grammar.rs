@@ -130,7 +130,8 @@ pub(super) fn parse(registry: &Registry, request: &PageRequest) -> Result<Invoca
     let typed = BrowserFlags::augment_args(Command::new("page"));
     let typed =
         typed.get_arguments().filter(|arg| own.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine));
-    let flags = typed.map(|arg| {
+    // The view can be opened on a session at any time.
+    let flags = typed.filter(|arg| arg.get_id() != "view").map(|arg| {
         let values = own.get_raw(arg.get_id().as_str()).into_iter().flatten().map(|value| value.to_string_lossy());
         format!("--{}={}", arg.get_long().unwrap_or_default(), values.collect::<Vec<_>>().join(","))
     });

@@ -149,6 +149,15 @@ fn finish(answer: Result<Answer>, json: bool) -> ExitCode {
 }
 
 impl Answer {
+    fn with_viewer_link(mut self, link: Option<String>) -> Self {
+        let Some(link) = link else { return self };
+        self.words.extend(["\nLive view: ", &link]);
+        if self.data.is_object() {
+            self.data["viewer_url"] = link.into();
+        }
+        self
+    }
+
     fn new(data: impl Serialize, words: impl ToString) -> Self {
         Self { data: serde_json::json!(data), words: words.to_string() }
     }

@@ -26,13 +26,15 @@ pub(super) async fn act(client: &Client, request: &PageRequest) -> Result<Answer
     let registry = registry_of(client).await?;
     let invocation = grammar::parse(&registry, request)?;
     let session = client.session_by_id(&session_for(client, &invocation).await?);
+    let link = if invocation.browser.view { session.info().await?.viewer_url } else { None };
+    link.as_deref().map(civetta::server::open_in_browser);
     let action = registry.get(invocation.action["type"].as_str().unwrap_or_default())?;
     let outcome = session.execute(invocation.action).await?;
     let seen = match invocation.observes && is_worth_observing(&action) {
         true => Some(session.changes(None).await),
         false => None,
     };
-    Ok(present(&action.name, &outcome, seen))
+    Ok(present(&action.name, &outcome, seen).with_viewer_link(link))
 }
 
 pub(super) async fn manage(client: &Client, command: SessionCommand) -> Result<Answer> {

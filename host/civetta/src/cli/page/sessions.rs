@@ -29,6 +29,7 @@ struct State {
     /// One for each way of starting the browser that was asked for.
     hosts: Vec<Host>,
     open: BTreeMap<String, Open>,
+    viewer: Option<civetta::server::Viewer>,
 }
 
 struct Open {
@@ -70,11 +71,12 @@ impl Sessions {
         }
         let (session, last_used) = (open.session.clone(), open.last_used.clone());
         let keeps_folder = open.flags.iter().any(|flag| flag.starts_with("--upload-folder"));
+        let link = if invocation.browser.view { Some(state.show(&self.first, &session).await?) } else { None };
         drop(state);
 
         let page = session.page().await?;
         let page = if keeps_folder { page } else { page.uploading_from(upload_folder) };
-        let answer = carry_out(&page, invocation).await;
+        let answer = carry_out(&page, invocation).await.map(|answer| answer.with_viewer_link(link));
         *last_used.lock() = Instant::now();
         match (answer, note) {
             (Ok(answer), Some(note)) => Ok(Answer { words: format!("{note}\n{}", answer.words), ..answer }),
@@ -122,13 +124,27 @@ impl Sessions {
     }
 
     pub async fn close(&self) {
-        for host in &self.state.lock().await.hosts {
+        let state = self.state.lock().await;
+        if let Some(viewer) = &state.viewer {
+            viewer.close().await;
+        }
+        for host in &state.hosts {
             host.close().await;
         }
     }
 }
 
 impl State {
+    /// Returns the link to its live view.
+    async fn show(&mut self, host: &Host, session: &Session) -> Result<String> {
+        let viewer = match &self.viewer {
+            Some(viewer) => viewer,
+            None => self.viewer.insert(civetta::server::Viewer::start(host, drop).await?),
+        };
+        viewer.show(session);
+        Ok(viewer.link(session))
+    }
+
     /// Also returns a note, if the session had died and is new.
     async fn session_for(
         &mut self,

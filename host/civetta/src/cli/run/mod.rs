@@ -53,7 +53,7 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
     let running = browser.with_host(async |host| {
         host.lend_model(&model);
         let mut agent = host.agent(&host.session(), model, AgentOptions { approve, ..flags.options() });
-        if interactive || std::io::stdin().is_terminal() {
+        if host.viewer().is_none() && (interactive || std::io::stdin().is_terminal()) {
             agent = agent.with_person(Arc::new(Terminal));
         }
         agent.on_event(show);

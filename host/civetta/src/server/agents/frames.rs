@@ -1,7 +1,7 @@
 //! An agent's doings in the shapes that Notte's clients can read: a step for each action that they know, and a line
 //! of text for all else.
 
-use civetta_agent::{ActionRecord, Event, Report};
+use civetta_agent::{ActionRecord, AgentStep, Event, Report};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -49,7 +49,8 @@ impl Narrator {
         Self { since: Timestamp::now(), remark: String::new(), previous: ("unknown", String::new()) }
     }
 
-    pub fn tell(&mut self, event: &Event, Progress { info, frames }: &mut Progress) {
+    pub fn tell(&mut self, event: &Event, Progress { info, frames, steps }: &mut Progress) {
+        keep_up(steps, event);
         match event {
             Event::Chose { remark, .. } => self.remark.clone_from(remark),
             // A client that polls takes the first completion for the end, so the only one is added when the run is over.
@@ -69,6 +70,24 @@ impl Narrator {
             }
             _ => {}
         }
+    }
+}
+
+/// A step is sketched as it goes, and replaced once it is whole.
+fn keep_up(steps: &mut Vec<AgentStep>, event: &Event) {
+    match event {
+        Event::Chose { step, remark, .. } => steps.push(AgentStep {
+            number: *step,
+            started_at: Timestamp::now(),
+            remark: remark.clone(),
+            ..AgentStep::default()
+        }),
+        Event::Acted { record, .. } => steps.last_mut().into_iter().for_each(|last| last.actions.push(record.clone())),
+        Event::Stepped { step } => {
+            steps.truncate(step.number - 1);
+            steps.push((**step).clone());
+        }
+        _ => {}
     }
 }
 

@@ -1,6 +1,7 @@
 //! Agents that run in the server's sessions, one at a time in each. A [`Run`] goes on by itself, and whoever wants may
 //! follow its [`Progress`], answer its questions or stop it.
 
+mod followed;
 mod frames;
 mod models;
 
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use civetta_agent::{AgentOptions, Approval, CancellationToken, Person, Schema, Submission, Task};
+use civetta_agent::{AgentOptions, AgentStep, Approval, CancellationToken, Person, Schema, Submission, Task};
 use civetta_core::Result;
 use civetta_workflow::{Notice, Notifier};
 use jiff::Timestamp;
@@ -22,6 +23,7 @@ pub use self::models::Models;
 use super::Server;
 use super::access::Caller;
 use super::http::invalid;
+use super::sessions::Live;
 use super::wire::{AgentInfo, AgentRequest, AgentStatus, Question, Reply};
 
 /// After this long with no reply, the run ends.
@@ -42,6 +44,8 @@ pub struct Progress {
     pub info: AgentInfo,
     /// The log stream so far, without its closing frame.
     pub frames: Vec<Value>,
+    /// The last may still be under way.
+    pub steps: Vec<AgentStep>,
 }
 
 #[derive(Default)]
@@ -81,29 +85,10 @@ impl Server {
             caller.may_use(&request.vault_id, &request.persona_id)?;
             live.session().equip(request.vault_id, request.persona_id).await?;
         }
-        let info = AgentInfo {
-            agent_id: uuid::Uuid::new_v4().to_string(),
-            session_id: request.session_id,
-            status: AgentStatus::Active,
-            created_at: Timestamp::now(),
-            closed_at: None,
-            task: request.task,
-            url: request.url,
-            model: model.name().to_owned(),
-            success: None,
-            answer: None,
-            steps: Vec::new(),
-            question: None,
-            report: None,
-        };
+        let info = AgentInfo::begun(&request.session_id, request.task, request.url, model.name());
         self.records().save(&caller.owner, &info).await?;
         let id = info.agent_id.clone();
-        let run = Arc::new(Run {
-            owner: caller.owner.clone(),
-            progress: watch::Sender::new(Progress { info, frames: Vec::new() }),
-            cancellation: task.cancellation.clone(),
-            questions: Mutex::default(),
-        });
+        let run = Run::begin(&live, info, task.cancellation.clone());
         let mut agent = self.host().agent(live.session(), model, options);
         if request.interactive || request.approve {
             agent = agent.with_person(run.clone());
@@ -120,9 +105,9 @@ impl Server {
             let notice = Notice::of_agent(&report);
             let info = server.conclude(&running, report).await;
             // Whoever hears that it has ended may start the next at once.
-            drop(seat);
             server.0.agents.0.lock().remove(&info.agent_id);
             running.progress.send_modify(|progress| {
+                drop(seat);
                 progress.frames.extend(info.steps.last().cloned());
                 progress.info = info;
             });
@@ -166,6 +151,14 @@ impl Agents {
 }
 
 impl Run {
+    fn begin(live: &Live, info: AgentInfo, cancellation: CancellationToken) -> Arc<Self> {
+        let progress = watch::Sender::new(Progress { info, frames: Vec::new(), steps: Vec::new() });
+        let run =
+            Arc::new(Self { owner: live.owner().to_owned(), progress, cancellation, questions: Mutex::default() });
+        live.stage.runs.send_modify(|runs| runs.push(run.clone()));
+        run
+    }
+
     pub fn info(&self) -> AgentInfo {
         self.progress.borrow().info.clone()
     }

@@ -45,7 +45,7 @@ impl Program {
             Self::Workflow(workflow) => {
                 let parameter = |input: &civetta_workflow::Input| {
                     let default = input.default.as_ref().filter(|_| !input.secret).map(Value::to_string);
-                    Parameter { name: input.name.clone(), kind: Some("str".to_owned()), default }
+                    Parameter { name: input.name.clone(), kind: Some("str".to_owned()), default, secret: input.secret }
                 };
                 workflow.inputs.iter().map(parameter).collect()
             }
@@ -54,6 +54,7 @@ impl Program {
                     name: name.to_owned(),
                     kind: schema["type"].as_str().map(str::to_owned),
                     default: schema.get("default").map(Value::to_string),
+                    secret: false,
                 };
                 tool.parameters().map(parameter).collect()
             }
@@ -120,7 +121,7 @@ fn python_parameters(code: &str) -> Vec<Parameter> {
     while let Some(found) = NEXT.captures(rest) {
         let part = |index| found.get(index).map(|part| part.as_str().trim().to_owned());
         if !found[1].starts_with(['*', '/']) {
-            parameters.push(Parameter { name: found[1].to_owned(), kind: part(2), default: part(3) });
+            parameters.push(Parameter { name: found[1].to_owned(), kind: part(2), default: part(3), secret: false });
         }
         rest = &rest[found[0].len()..];
     }

@@ -89,8 +89,8 @@ impl IntoResponse for Problem {
 
 /// Gives the same shape to the refusals that the router and its libraries make in plain text.
 pub async fn as_problem(response: Response) -> Response {
-    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
-    if is_json || response.status().as_u16() < 400 {
+    let kind = response.headers().get(header::CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+    if kind == b"application/json" || kind.starts_with(b"text/html") || response.status().as_u16() < 400 {
         return response;
     }
     let (mut parts, body) = response.into_parts();

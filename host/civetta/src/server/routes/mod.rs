@@ -24,6 +24,7 @@ use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(super) use self::replay::picture as step_picture;
 use super::Server;
 use super::access::{Needs, Scope};
 use super::http::{Api, Problem, Raw, not_offered};
@@ -69,6 +70,7 @@ impl Server {
         plugins::add(&mut api);
         keys::add(&mut api);
         mcp::add(&mut api);
+        super::console::add(&mut api);
         for (path, what) in NOT_OFFERED {
             api.unlisted(
                 path,

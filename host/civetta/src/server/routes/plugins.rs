@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use civetta_core::Result;
-use civetta_plugins::{AuditFilter, Rights, Settings, Source, Terms};
+use civetta_plugins::{AuditFilter, Right, Rights, Settings, Source, Terms};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -32,6 +32,8 @@ struct Proposed {
     installed: bool,
     /// The release, what it `asks` for, and the `ways_out` that this would give it.
     proposal: Value,
+    /// What it asks for, in words.
+    asks: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,6 +69,15 @@ struct Items {
     items: Vec<Value>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct RightsInWords {
+    /// Each with its `words`, whether it is `asked` for and `granted`, and the `rights` to grant or revoke it by.
+    items: Vec<Value>,
+    /// What it may not do in spite of those.
+    exceptions: Vec<String>,
+    ways_out: Vec<String>,
+}
+
 pub fn add(api: &mut Api) {
     api.route("GET /plugins", Needs::Admin, "List the installed plugins", list);
     api.route("POST /plugins", Needs::Admin, "Install or update a plugin", install);
@@ -76,6 +87,8 @@ pub fn add(api: &mut Api) {
     api.route("POST /plugins/{name}/grant", Needs::Admin, "Give a plugin rights", grant);
     api.route("POST /plugins/{name}/revoke", Needs::Admin, "Take rights from a plugin", revoke);
     api.route("GET /plugins/{name}/audit", Needs::Admin, "List what a plugin did and was refused", audit);
+    api.route("GET /plugins/{name}/rights", Needs::Admin, "List what a plugin asks for and has, in words", rights);
+    api.route("GET /plugins/{name}/logs", Needs::Admin, "Give a plugin's latest log lines, the newest first", logs);
 }
 
 async fn list(State(server): State<Server>) -> Answer<Json<Items>> {
@@ -88,7 +101,11 @@ async fn install(State(server): State<Server>, Body(request): Body<Installation>
     let terms = Terms { sites: request.sites.iter().map(|site| site.parse()).collect::<Result<_>>()?, grant: None };
     let package = plugins.fetch(&source, request.digest.map(|digest| digest.parse()).transpose()?.as_ref()).await?;
     let proposal = plugins.propose(&package, &source, &terms).await?;
-    let proposed = Proposed { installed: request.accept || !proposal.needs_consent(), proposal: json!(proposal) };
+    let proposed = Proposed {
+        installed: request.accept || !proposal.needs_consent(),
+        proposal: json!(proposal),
+        asks: proposal.asks.in_words(),
+    };
     match proposed.installed {
         true => plugins.accept(proposal).await?,
         false => drop(plugins.decline(proposal).await),
@@ -140,6 +157,25 @@ async fn revoke(
 ) -> Answer<Json<Value>> {
     server.host().plugins().revoke(&name, rights.as_ref()).await?;
     inspect(State(server), Path(name)).await
+}
+
+async fn rights(State(server): State<Server>, Path(name): Path<String>) -> Answer<Json<RightsInWords>> {
+    let plugin = server.host().plugins().inspect(&name).await?;
+    let asked = plugin.release.manifest.request();
+    let all: std::collections::BTreeSet<&Right> = asked.iter().chain(plugin.rights.iter()).collect();
+    let items = all.into_iter().map(|right| {
+        let alone = Rights::from_iter([right.clone()]);
+        let granted = plugin.rights.covers(right) && !plugin.exceptions.covers(right);
+        json!({"words": alone.in_words().concat(), "asked": asked.covers(right), "granted": granted, "rights": alone})
+    });
+    let (exceptions, ways_out) = (plugin.exceptions.in_words(), plugin.rights.ways_out());
+    Ok(Json(RightsInWords { items: items.collect(), exceptions, ways_out }))
+}
+
+async fn logs(State(server): State<Server>, Path(name): Path<String>) -> Answer<Json<Items>> {
+    let plugins = server.host().plugins();
+    plugins.inspect(&name).await?;
+    Ok(Json(Items { items: plugins.logs(&name).iter().map(|line| json!(line)).collect() }))
 }
 
 async fn audit(

@@ -72,12 +72,15 @@ async fn mp4(State(server): State<Server>, caller: Caller, Path(id): Path<String
     Ok(Raw::new("video/mp4", encoding.await.map_err(|cause| Error::io("encode the replay", cause))??))
 }
 
-async fn picture(
+pub async fn picture(
     State(server): State<Server>,
     caller: Caller,
     Path((id, number)): Path<(String, usize)>,
 ) -> Answer<Raw> {
     server.session_info(&caller, &id).await?;
+    if let Some(live) = server.open_session(&caller, &id) {
+        live.recorder().until_pictured(number).await;
+    }
     let path = recording::picture_path(&recording::folder(server.host().home(), &id), number);
     let jpeg = tokio::fs::read(path).await.map_err(|_| not_found("picture of step", &number.to_string()))?;
     Ok(Raw::new("image/jpeg", jpeg))

@@ -1,9 +1,5 @@
 //! What is streamed from an open session: its pictures, its steps, and the DevTools protocol.
 
-use std::convert::Infallible;
-use std::sync::Arc;
-
-use axum::body::{Body, Bytes};
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::response::Response;
@@ -13,8 +9,7 @@ use serde_json::json;
 
 use crate::server::Server;
 use crate::server::access::{Caller, Needs, Purpose};
-use crate::server::http::{Answer, Api, Raw};
-use crate::server::sessions::{Live, recording};
+use crate::server::http::{Answer, Api};
 use crate::server::wire::Executed;
 
 /// Playwright sends files to upload inside its commands.
@@ -23,7 +18,6 @@ const LARGEST_COMMAND_BYTES: usize = 96 << 20;
 const LARGEST_REMARK_BYTES: usize = 4096;
 
 pub fn add(api: &mut Api) {
-    api.unlisted("/sessions/{session_id}/viewer", Needs::Token(Purpose::View), get(viewer));
     api.unlisted("/sessions/{session_id}/debug/recording", Needs::Token(Purpose::View), get(pictures));
     api.unlisted("/sessions/{session_id}/debug/logs", Needs::Token(Purpose::Logs), get(steps));
     api.unlisted("/sessions/{session_id}/debug/cdp", Needs::Token(Purpose::Cdp), get(cdp));
@@ -43,34 +37,17 @@ fn farewell() -> Message {
     Message::Close(Some(CloseFrame { code: close_code::NORMAL, reason: "".into() }))
 }
 
-/// The page now, and then after each step. A slow reader skips some.
-fn pictures_of(live: Arc<Live>) -> impl Stream<Item = Bytes> {
-    let (ending, latest) = (live.ending().clone().cancelled_owned(), live.recorder().picture.subscribe());
-    let first = stream::once(async move { recording::take_picture(&live.session().page().await.ok()?).await });
-    let later = stream::unfold(latest, async |mut latest| {
-        latest.changed().await.ok()?;
-        let picture = latest.borrow_and_update().clone();
-        Some((picture, latest))
-    });
-    first.filter_map(std::future::ready).chain(later).take_until(ending)
-}
-
-/// A picture that replaces itself, which browsers show with no script.
-async fn viewer(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Raw> {
-    // A part is shown once the next has begun.
-    const BEGINNING: &[u8] = b"\r\n--picture\r\nContent-Type: image/jpeg\r\n\r\n";
-    let parts = pictures_of(server.session(&caller, &id).await?).map(|jpeg| [&jpeg, BEGINNING].concat());
-    let body = stream::iter([BEGINNING.to_vec()]).chain(parts).map(Ok::<_, Infallible>);
-    Ok(Raw::new("multipart/x-mixed-replace; boundary=picture", Body::from_stream(body)))
-}
-
 async fn pictures(
     State(server): State<Server>,
     caller: Caller,
     Path(id): Path<String>,
     upgrade: WebSocketUpgrade,
 ) -> Answer<Response> {
-    Ok(send_all(upgrade, pictures_of(server.session(&caller, &id).await?).map(Message::Binary)))
+    let live = server.session(&caller, &id).await?;
+    let frames = stream::unfold(live.session().live_view().await?, async |mut view| {
+        Some((Message::binary(view.next().await.ok()?), view))
+    });
+    Ok(send_all(upgrade, frames.take_until(live.ending().clone().cancelled_owned())))
 }
 
 async fn steps(

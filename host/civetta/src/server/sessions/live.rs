@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::recording::Recorder;
+use super::stage::Stage;
 use crate::server::Server;
 use crate::server::wire::{CloseReason, SessionInfo, SessionStatus};
 
@@ -34,6 +35,7 @@ pub struct Live {
     ended: OnceCell<SessionInfo>,
     /// Held by the agent that runs in it.
     pub agent_seat: Arc<tokio::sync::Mutex<()>>,
+    pub stage: Stage,
 }
 
 pub(super) struct Started {
@@ -57,8 +59,12 @@ pub struct Hold(Arc<Usage>);
 
 impl Live {
     pub(super) async fn begin(server: &Server, owner: &str, started: Started) -> Result<Arc<Self>> {
+        server.records().save(owner, &started.info).await?;
+        Ok(Self::open(server, owner, started))
+    }
+
+    pub(super) fn open(server: &Server, owner: &str, started: Started) -> Arc<Self> {
         let Started { session, info, own_browser, place, idle_limit, total_limit } = started;
-        server.records().save(owner, &info).await?;
         let usage = Arc::new(Usage {
             last: Mutex::new((Instant::now(), info.created_at)),
             holders: AtomicUsize::new(0),
@@ -76,12 +82,13 @@ impl Live {
             ending: CancellationToken::new(),
             ended: OnceCell::new(),
             agent_seat: Arc::default(),
+            stage: Stage::new(),
         });
         server.0.sessions.live.lock().insert(live.session.id().to_owned(), live.clone());
         server.metrics().sessions_active.inc();
         tracing::info!(session = live.session.id(), "session started");
         tokio::spawn(live.clone().watch(idle_limit, Instant::now() + total_limit));
-        Ok(live)
+        live
     }
 
     pub fn owner(&self) -> &str {
@@ -133,7 +140,11 @@ impl Live {
     async fn finish(&self, reason: CloseReason) -> SessionInfo {
         self.ending.cancel();
         let _seat = timeout(END_PATIENCE, self.agent_seat.lock()).await;
-        drop(timeout(END_PATIENCE, self.session.page()).await);
+        let _ = timeout(END_PATIENCE, async {
+            drop(self.session.page().await);
+            self.usage.recorder.catch_up(&self.session).await;
+        })
+        .await;
         let mut info = SessionInfo { close_reason: Some(reason), closed_at: Some(Timestamp::now()), ..self.info() };
         info.status = match reason {
             CloseReason::IdleTimeout | CloseReason::MaxDuration => SessionStatus::TimedOut,
@@ -178,6 +189,8 @@ impl Live {
             }
             let is_held = self.usage.holders.load(Ordering::Relaxed) > 0;
             match () {
+                // Only whoever opened an adopted session closes it behind the server's back.
+                () if self.session.is_closed() => break CloseReason::Manual,
                 () if !self.session.is_alive() => break CloseReason::Error,
                 () if Instant::now() >= deadline => break CloseReason::MaxDuration,
                 () if !is_held && self.usage.last.lock().0.elapsed() >= idle_limit => break CloseReason::IdleTimeout,
@@ -191,6 +204,10 @@ impl Live {
 impl Witness for Usage {
     fn lent(&self) {
         *self.last.lock() = (Instant::now(), Timestamp::now());
+    }
+
+    fn acting(&self, page: &Page, action: &serde_json::Value) {
+        self.recorder.before(page, action);
     }
 
     fn stepped(&self, page: &Page, number: usize, step: &Step) {

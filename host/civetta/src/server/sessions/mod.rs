@@ -3,6 +3,7 @@
 
 mod live;
 pub mod recording;
+mod stage;
 mod start;
 
 use std::collections::HashMap;
@@ -10,13 +11,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use civetta_core::{Error, ErrorCode, Result};
-use civetta_session::Step;
+use civetta_session::{Session, Step};
 use futures::future::join_all;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use self::live::Live;
+use self::live::Started;
 use super::access::Caller;
 use super::http::not_found;
 use super::wire::{CloseReason, SessionInfo};
@@ -80,8 +82,21 @@ impl Server {
     }
 
     pub(super) async fn end_all_sessions(&self) {
-        let all: Vec<_> = self.0.sessions.live.lock().values().cloned().collect();
-        join_all(all.iter().map(|live| live.end(CloseReason::Unknown))).await;
+        join_all(self.all_open_sessions().iter().map(|live| live.end(CloseReason::Unknown))).await;
+    }
+
+    pub(super) fn all_open_sessions(&self) -> Vec<Arc<Live>> {
+        self.0.sessions.live.lock().values().cloned().collect()
+    }
+
+    /// Takes in a session that was opened elsewhere, with no time limit, if there is room. Its record is not yet saved.
+    pub(super) fn adopt(&self, session: &Session) -> Option<Arc<Live>> {
+        let place = self.0.sessions.places.clone().try_acquire_owned().ok()?;
+        let (info, never) =
+            (SessionInfo { recording: true, ..SessionInfo::begun(session) }, Duration::from_hours(1 << 20));
+        let started =
+            Started { session: session.clone(), info, own_browser: None, place, idle_limit: never, total_limit: never };
+        Some(Live::open(self, &Caller::admin().owner, started))
     }
 
     /// Removes the sessions that ended longer ago than they are kept, with their recordings and files.

@@ -1,7 +1,9 @@
 //! Keeps each step of a session, whoever asked for it, with a picture of the page afterwards.
 //!
-//! The caller has its result at once. The picture is taken before the page is lent again, and the disk is written to
-//! behind both.
+//! The caller has its result at once, and the disk is written to behind it. A picture holds up only the next action,
+//! not the reading of the page or a model's thinking. A new or scrolled page is always pictured.
+//! Steps that follow each other
+//! quickly on one page share a picture, which is taken when the session falls quiet or is about to leave the page.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,55 +11,121 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use civetta_core::{Error, Home, Result};
-use civetta_session::{Page, ScreenshotOptions, Step};
+use civetta_session::{Page, Session, Step, Stillness};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout};
 
 use crate::server::Server;
 
 /// A page that is too busy to be drawn must not hold the next action up for long.
 const PICTURE_PATIENCE: Duration = Duration::from_secs(5);
 const MOST_PICTURES: usize = 3600;
+/// A caller that has been away for this long is thinking, and is not about to act.
+const QUIET: Duration = Duration::from_millis(100);
+/// Once an action has waited for a shared picture, none waits for another until this many times as long has passed.
+const REST: u32 = 15;
 
 pub struct Recorder {
     keeps_pictures: bool,
     entries: Mutex<Option<mpsc::UnboundedSender<Entry>>>,
     writer: Mutex<Option<JoinHandle<()>>>,
-    /// The picture after the latest step.
-    pub picture: watch::Sender<Bytes>,
+    camera: Mutex<Camera>,
     /// How many steps there have been.
     pub steps: watch::Sender<usize>,
+    /// The steps before this one have all the pictures that they will have.
+    pictured: watch::Sender<usize>,
 }
 
-struct Entry {
-    number: usize,
-    step: Step,
-    picture: Option<Bytes>,
+struct Camera {
+    /// How many have begun.
+    actions: usize,
+    /// The steps that have no picture yet.
+    waiting: Vec<usize>,
+    latest: Option<Bytes>,
+    /// The address after the latest step.
+    url: String,
+    /// How long the latest picture took.
+    took: Duration,
+    rested_at: Instant,
+}
+
+enum Entry {
+    Step(usize, Box<Step>),
+    Picture(Vec<usize>, Option<Bytes>),
 }
 
 impl Recorder {
     pub fn start(server: &Server, owner: &str, session_id: &str, keeps_pictures: bool) -> Arc<Self> {
-        let (entries, queue) = mpsc::unbounded_channel();
-        let writer = tokio::spawn(write(server.clone(), owner.to_owned(), session_id.to_owned(), queue));
-        let (entries, writer) = (Mutex::new(Some(entries)), Mutex::new(Some(writer)));
-        Arc::new(Self { keeps_pictures, entries, writer, picture: Default::default(), steps: Default::default() })
+        let ((entries, queue), pictured) = (mpsc::unbounded_channel(), watch::Sender::new(0));
+        let writing = write(server.clone(), owner.to_owned(), session_id.to_owned(), queue, pictured.clone());
+        let (entries, writer) = (Mutex::new(Some(entries)), Mutex::new(Some(tokio::spawn(writing))));
+        let camera = Camera {
+            actions: 0,
+            waiting: Vec::new(),
+            latest: None,
+            url: String::new(),
+            took: Duration::ZERO,
+            rested_at: Instant::now(),
+        };
+        Arc::new(Self { keeps_pictures, entries, writer, camera: camera.into(), steps: Default::default(), pictured })
     }
 
-    pub fn record(&self, page: &Page, number: usize, step: &Step) {
-        let Some(entries) = self.entries.lock().clone() else { return };
-        self.steps.send_replace(number + 1);
-        let (is_kept, is_watched) = (self.keeps_pictures && number < MOST_PICTURES, !self.picture.is_closed());
-        let entry = Entry { number, step: step.clone(), picture: None };
-        if step.depth > 0 || !(is_kept || is_watched) {
-            return drop(entries.send(entry));
+    pub fn before(self: &Arc<Self>, page: &Page, action: &Value) {
+        let name = action["type"].as_str().unwrap_or_default();
+        let only_enters = name.ends_with("fill") || matches!(name, "check" | "select_dropdown_option");
+        let mut camera = self.camera.lock();
+        camera.actions += 1;
+        if !camera.waiting.is_empty()
+            && (!only_enters || action["press_enter"] == true)
+            && camera.rested_at <= Instant::now()
+        {
+            camera.rested_at = Instant::now() + camera.took * REST;
+            self.picture_now(page.session());
         }
-        let (page, latest) = (page.clone(), self.picture.clone());
+    }
+
+    pub fn record(self: &Arc<Self>, page: &Page, number: usize, step: &Step) {
+        self.send(Entry::Step(number, Box::new(step.clone())));
+        self.steps.send_replace(number + 1);
+        if step.depth > 0 || !self.keeps_pictures || number >= MOST_PICTURES {
+            return;
+        }
+        let mut camera = self.camera.lock();
+        let is_new_page = std::mem::replace(&mut camera.url, step.url.clone()) != step.url
+            || step.spot.is_some_and(|spot| spot.scrolled)
+            || step.action["type"].as_str().is_some_and(|name| name.starts_with("scroll"))
+            || step.result.as_ref().is_ok_and(|outcome| outcome.page_replaced);
+        if is_new_page {
+            // Their page is gone, and this is the last that was seen of it.
+            self.send(Entry::Picture(std::mem::take(&mut camera.waiting), camera.latest.take()));
+        }
+        camera.waiting.push(number);
+        if is_new_page {
+            return self.picture_now(page.session());
+        }
+        let (recorder, session, actions) = (self.clone(), page.session().clone(), camera.actions);
         tokio::spawn(async move {
-            let picture = take_picture(&page).await;
-            picture.iter().for_each(|picture| drop(latest.send_replace(picture.clone())));
-            let _ = entries.send(Entry { picture: picture.filter(|_| is_kept), ..entry });
+            tokio::time::sleep(QUIET).await;
+            let camera = recorder.camera.lock();
+            if camera.actions == actions {
+                recorder.picture_now(&session);
+            }
         });
+    }
+
+    /// Pictures the steps that are waiting.
+    pub async fn catch_up(&self, session: &Session) {
+        self.picture(session, session.wait_to_hold_still().await).await;
+    }
+
+    /// Waits, for a short time, until a step that has been taken has its picture on the disk.
+    pub async fn until_pictured(&self, number: usize) {
+        if self.keeps_pictures && number < MOST_PICTURES.min(*self.steps.borrow()) {
+            let _ = timeout(PICTURE_PATIENCE, self.pictured.subscribe().wait_for(|next| *next > number)).await;
+        }
     }
 
     /// Waits until all is on the disk.
@@ -68,11 +136,29 @@ impl Recorder {
             let _ = writer.await;
         }
     }
-}
 
-pub async fn take_picture(page: &Page) -> Option<Bytes> {
-    let picture = tokio::time::timeout(PICTURE_PATIENCE, page.screenshot(&ScreenshotOptions::default())).await;
-    Some(picture.ok()?.ok()?.bytes.into())
+    fn picture_now(self: &Arc<Self>, session: &Session) {
+        let Some(stillness) = session.hold_still() else { return };
+        let (recorder, session) = (self.clone(), session.clone());
+        tokio::spawn(async move { recorder.picture(&session, stillness).await });
+    }
+
+    async fn picture(&self, session: &Session, _stillness: Stillness) {
+        let began = Instant::now();
+        if self.camera.lock().waiting.is_empty() {
+            return;
+        }
+        let picture = timeout(PICTURE_PATIENCE, session.picture()).await.ok().and_then(Result::ok).flatten();
+        let mut camera = self.camera.lock();
+        (camera.latest, camera.took) = (picture.map(|picture| picture.bytes.into()), began.elapsed());
+        self.send(Entry::Picture(std::mem::take(&mut camera.waiting), camera.latest.clone()));
+    }
+
+    fn send(&self, entry: Entry) {
+        if let Some(entries) = &*self.entries.lock() {
+            let _ = entries.send(entry);
+        }
+    }
 }
 
 /// Where a session's pictures and its replay are. It exists once there is a picture.
@@ -94,18 +180,34 @@ pub fn pictures(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-async fn write(server: Server, owner: String, session_id: String, mut queue: mpsc::UnboundedReceiver<Entry>) {
+async fn write(
+    server: Server,
+    owner: String,
+    session_id: String,
+    mut queue: mpsc::UnboundedReceiver<Entry>,
+    pictured: watch::Sender<usize>,
+) {
     let mut batch = Vec::new();
     while queue.recv_many(&mut batch, 256).await > 0 {
         let mut steps = Vec::new();
         let mut written = Ok(());
-        for Entry { number, step, picture } in batch.drain(..) {
-            steps.push((number, step));
-            if let Some(picture) = picture {
-                written = written.and(keep(server.host().home(), &session_id, number, picture).await);
+        for entry in batch.drain(..) {
+            match entry {
+                Entry::Step(number, step) => steps.push((number, *step)),
+                Entry::Picture(numbers, picture) => {
+                    for number in numbers {
+                        if let Some(picture) = picture.clone() {
+                            written = written.and(keep(server.host().home(), &session_id, number, picture).await);
+                        }
+                        pictured.send_replace(number + 1);
+                    }
+                }
             }
         }
-        if let Err(error) = written.and(server.records().add_steps(&owner, &session_id, &steps).await) {
+        if !steps.is_empty() {
+            written = written.and(server.records().add_steps(&owner, &session_id, &steps).await);
+        }
+        if let Err(error) = written {
             tracing::error!(session = session_id, "a step was not recorded: {}", error.message);
         }
     }

@@ -7,16 +7,13 @@ use async_trait::async_trait;
 use civetta_browser::{BrowserType, Emulation, Proxy, Reach};
 use civetta_core::{AddressScope, Error, ErrorCode, Result};
 use civetta_session::{Access, BrowserOptions, Guard, SessionOptions};
-use jiff::Timestamp;
 use url::Url;
 
 use super::live::{Live, Started};
 use crate::server::Server;
 use crate::server::access::{Caller, Scope};
 use crate::server::http::{invalid, not_offered};
-use crate::server::wire::{
-    AspectRatio, ExternalProxy, Proxies, ProxyChoice, SessionInfo, SessionRequest, SessionStatus,
-};
+use crate::server::wire::{AspectRatio, ExternalProxy, Proxies, ProxyChoice, SessionInfo, SessionRequest};
 
 const DEFAULT_IDLE_MINUTES: f64 = 3.0;
 const DEFAULT_TOTAL_MINUTES: f64 = 15.0;
@@ -61,32 +58,18 @@ impl Server {
             }
             _ => error,
         })?;
-        let (now, options) = (Timestamp::now(), session.options());
+        let options = session.options();
         let is_chrome = host.browser().options().browser_type == Some(BrowserType::Chrome);
         let info = SessionInfo {
-            session_id: session.id().to_owned(),
-            status: SessionStatus::Active,
-            close_reason: None,
-            error: None,
-            created_at: now,
-            last_accessed_at: now,
-            closed_at: None,
-            duration: 0.0,
             idle_timeout_minutes: idle_minutes.ceil() as u32,
             max_duration_minutes: total_minutes.ceil() as u32,
-            proxies: session.proxy().is_some(),
             solve_captchas: options.solve_captchas && !session.identity().captcha_solvers().is_empty(),
+            proxies: session.proxy().is_some(),
             browser_type: if is_chrome { "chrome" } else { "chromium" }.to_owned(),
-            user_agent: options.emulation.user_agent.clone(),
-            viewport_width: options.viewport.0,
-            viewport_height: options.viewport.1,
             recording: request.recording.unwrap_or(!self.options().no_recording),
             profile: request.profile,
             labels: request.labels,
-            url: session.url().into(),
-            cdp_url: None,
-            viewer_url: None,
-            steps: Vec::new(),
+            ..SessionInfo::begun(&session)
         };
         let [idle_limit, total_limit] =
             [idle_minutes, total_minutes].map(|minutes| Duration::from_secs_f64(minutes * 60.0));

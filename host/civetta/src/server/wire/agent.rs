@@ -96,6 +96,26 @@ pub struct Reply {
     pub question: Option<usize>,
 }
 
+impl AgentInfo {
+    pub(crate) fn begun(session_id: &str, task: String, url: Option<String>, model: &str) -> Self {
+        Self {
+            agent_id: uuid::Uuid::new_v4().to_string(),
+            session_id: session_id.to_owned(),
+            status: AgentStatus::Active,
+            created_at: Timestamp::now(),
+            closed_at: None,
+            task,
+            url,
+            model: model.to_owned(),
+            success: None,
+            answer: None,
+            steps: Vec::new(),
+            question: None,
+            report: None,
+        }
+    }
+}
+
 impl Record for AgentInfo {
     const KIND: &'static str = "agent";
 

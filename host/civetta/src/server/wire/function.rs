@@ -46,6 +46,9 @@ pub struct Parameter {
     pub kind: Option<String>,
     /// As JSON.
     pub default: Option<String>,
+    /// Ours: its value is kept out of logs and records.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secret: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -174,6 +174,38 @@ pub enum CloseReason {
     Unknown,
 }
 
+impl SessionInfo {
+    /// With no limits and no options.
+    pub(crate) fn begun(session: &civetta_session::Session) -> Self {
+        let (now, (viewport_width, viewport_height)) = (Timestamp::now(), session.options().viewport);
+        Self {
+            session_id: session.id().to_owned(),
+            status: SessionStatus::Active,
+            close_reason: None,
+            error: None,
+            created_at: now,
+            last_accessed_at: now,
+            closed_at: None,
+            duration: 0.0,
+            idle_timeout_minutes: 0,
+            max_duration_minutes: 0,
+            proxies: false,
+            solve_captchas: false,
+            browser_type: "chromium".to_owned(),
+            user_agent: session.options().emulation.user_agent.clone(),
+            viewport_width,
+            viewport_height,
+            recording: false,
+            profile: None,
+            labels: Default::default(),
+            url: session.url().into(),
+            cdp_url: None,
+            viewer_url: None,
+            steps: Vec::new(),
+        }
+    }
+}
+
 impl Record for SessionInfo {
     const KIND: &'static str = "session";
 

@@ -1,0 +1,93 @@
+//! How soon the live view shows a change, and how much recording slows a session.
+
+use std::time::{Duration, Instant};
+
+use civetta_shop::Shop;
+use civetta_test_support::script::{check_out, replies};
+use civetta_test_support::{Api, Reply, ScriptedModel, Served, Site, Workspace};
+use serde_json::{Value, json};
+
+const ROUNDS: usize = 5;
+const THINKING: Duration = Duration::from_secs(1);
+/// Black or white by the wall clock's second, which the viewer reads too.
+const BLINKING: &str = "<script>(function blink() { const now = Date.now();
+    document.documentElement.style.background = Math.floor(now / 1000) % 2 ? 'white' : 'black';
+    setTimeout(blink, 1000 - now % 1000); })()</script>";
+const LAGS: &str = "const pen = document.querySelector('canvas').getContext('2d'), lags = [];
+    const isWhite = () => pen.getImageData(600, 300, 1, 1).data[0] > 128;
+    for (let was = isWhite(); lags.length < 21; await new Promise(requestAnimationFrame)) {
+      if (isWhite() === was) continue;
+      was = !was;
+      lags.push((Date.now() - (was ? 1000 : 0)) % 2000);
+    }
+    const sorted = lags.slice(1).sort((a, b) => a - b);
+    return `median ${sorted[10]} ms, worst of 20 ${sorted[19]} ms`";
+
+fn main() {
+    let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
+    let site = Site::new(&[("/blinking", BLINKING), ("/", "<input><button onclick='this.append(1)'>Add</button>")]);
+    let mut script = (0..2 * ROUNDS).flat_map(|_| replies(check_out()));
+    let model = ScriptedModel::new(move |asked| {
+        std::thread::sleep(THINKING);
+        if asked.is_validation() {
+            Reply::json(json!({"is_valid": true, "reason": ""}))
+        } else {
+            script.next().unwrap()
+        }
+    });
+    let served = Served::start(model.serve(&mut workspace.serve_command(&[])));
+    let api = served.admin();
+
+    let session = api.start(json!({}));
+    api.goto(&session, &site.url("/blinking"));
+    let mut viewer = workspace.mcp(&[]);
+    viewer.goto(api.get(&session).json()["viewer_url"].as_str().unwrap());
+    viewer.execute(json!({"type": "wait_for", "text": "Take over"})).unwrap();
+    let measuring = json!({"type": "evaluate_js", "code": LAGS, "timeout": 60_000});
+    let lags = viewer.call("execute", json!({"action": measuring, "observe": false})).unwrap();
+    println!("from a change to the viewer's canvas: {}", lags.lines().last().unwrap());
+    drop(viewer);
+    api.delete(&format!("{session}/stop"));
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    compare(&api, "an agent checks out, with a model that takes 1 s", |session| {
+        let shop = runtime.block_on(Shop::start()).unwrap();
+        let task = json!({"session_id": session.trim_start_matches("/sessions/"), "task": "Buy", "url": shop.url("/")});
+        let agent = api.post("/agents/start", task).json();
+        let ended = api.get(&format!("/agents/{}?wait_seconds=60", agent["agent_id"].as_str().unwrap())).json();
+        assert_eq!(ended["success"], true);
+    });
+    let take = |session: &str, action: Value| assert_eq!(api.execute(session, action)["success"], true);
+    compare(&api, "a script fills and clicks 50 times on one page", |session| {
+        api.goto(session, &site.url("/"));
+        for round in 0..50 {
+            take(session, json!({"type": "fill", "selector": "input", "value": round.to_string()}));
+            take(session, json!({"type": "click", "selector": "button"}));
+        }
+    });
+    compare(&api, "a script opens and observes 20 pages on loopback", |session| {
+        for page in 0..20 {
+            api.goto(session, &site.url(&format!("/?{page}")));
+            api.post(&format!("{session}/page/observe"), json!({"screenshot": false})).json();
+        }
+    });
+}
+
+fn compare(api: &Api, name: &str, work: impl Fn(&str)) {
+    let rounds = [(); ROUNDS].map(|()| {
+        [false, true].map(|recording| {
+            let session = api.start(json!({"recording": recording}));
+            let began = Instant::now();
+            work(&session);
+            let took = began.elapsed();
+            api.delete(&format!("{session}/stop"));
+            took
+        })
+    });
+    let [off, on] = [0, 1].map(|side| {
+        let mut times = rounds.map(|round| round[side]);
+        times.sort();
+        times[ROUNDS / 2]
+    });
+    println!("{name}: {off:.2?} unrecorded, {on:.2?} recorded ({:+.1}%)", (on.div_duration_f64(off) - 1.0) * 100.0);
+}
