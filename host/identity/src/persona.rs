@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::records::{Content, Record, new_id};
 use crate::{
-    Channel, Entry, Identity, Inbox, InboxProvider, Login, Message, MessageFilter, Secret, Site, Vault, invalid,
-    not_found,
+    Channel, Entry, Identity, Inbox, InboxProvider, Login, Message, MessageFilter, Scrubber, Secret, Site, Vault,
+    invalid, not_found,
 };
 
 /// No mail can be delivered under `.invalid` (RFC 2606).
@@ -210,6 +210,7 @@ impl Persona {
         let mut messages = self.provider_of(own)?.read(&own.inbox, since, filter.limit + extra).await?;
         messages.retain(|message| !(filter.only_unread && own.read.contains(&message.id)));
         messages.truncate(filter.limit as usize);
+        self.scrub(&mut messages).await?;
         if messages.iter().any(|message| !own.read.contains(&message.id)) {
             let remember = |contents: &mut Contents| {
                 for own in contents.inboxes.iter_mut().filter(|own| own.inbox.channel == channel) {
@@ -222,6 +223,24 @@ impl Persona {
             self.0.update(remember).await?;
         }
         Ok(messages)
+    }
+
+    /// Any of its sites may send it a password, whether or not a session has been there.
+    async fn scrub(&self, messages: &mut [Message]) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let vault = match self.vault().await {
+            Err(error) if error.code == ErrorCode::NotFound => None,
+            vault => vault?,
+        };
+        let Some(vault) = vault else { return Ok(()) };
+        let mut scrubber = Scrubber::default();
+        vault.0.read().await?.arm(&mut scrubber, |_| true);
+        for Message { sender, subject, text, html, .. } in messages {
+            [sender, text].into_iter().chain(subject).chain(html).for_each(|text| scrubber.in_place(text));
+        }
+        Ok(())
     }
 
     /// Returns whether it has an inbox on that channel afterwards.

@@ -146,20 +146,26 @@ impl Secrets {
     }
 }
 
-impl State {
-    fn arm(&mut self) {
-        let (scrubber, contents) = (Arc::make_mut(&mut self.scrubber), &self.contents);
-        for login in contents.logins.iter().filter(|login| self.visited.iter().any(|origin| login.site.matches(origin)))
-        {
+impl Contents {
+    /// Gives `scrubber` the wanted logins, the card and the named secrets.
+    pub fn arm(&self, scrubber: &mut Scrubber, wanted: impl Fn(&Login) -> bool) {
+        for login in self.logins.iter().filter(|login| wanted(login)) {
             scrubber.add(&login.password, &Placeholder::Password.to_string());
             login.totp_seed.iter().flat_map(Totp::new).for_each(|totp| scrubber.add(&totp.key(), "[TOTP seed]"));
         }
-        if let Some(card) = &contents.card {
+        if let Some(card) = &self.card {
             scrubber.add(&digits_of(&card.number), &Placeholder::CardNumber.to_string());
         }
-        for (name, secret) in &contents.secrets {
+        for (name, secret) in &self.secrets {
             scrubber.add(&secret.value, &Placeholder::Named(name.clone()).to_string());
         }
+    }
+}
+
+impl State {
+    fn arm(&mut self) {
+        let was_seen = |login: &Login| self.visited.iter().any(|origin| login.site.matches(origin));
+        self.contents.arm(Arc::make_mut(&mut self.scrubber), was_seen);
     }
 
     fn login_for(&self, origin: &Url) -> Result<&Login> {

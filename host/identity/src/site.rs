@@ -33,6 +33,10 @@ impl Site {
         shared.map_or(Ok(()), |host| Err(refused(&format!("anyone can have a subdomain of {host}"))))
     }
 
+    pub(crate) fn host(&self) -> Option<&str> {
+        self.origins.host()
+    }
+
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.origins.covers(&other.origins)
     }

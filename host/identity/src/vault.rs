@@ -128,12 +128,14 @@ impl Vault {
         self.0.read().await.map(|contents| contents.listing())
     }
 
-    /// Makes this the only login for its site.
+    /// Like [`Self::add_logins`], but if the site has just one account, this takes its place.
     pub async fn set_login(&self, login: Login) -> Result<()> {
         login.check()?;
         let replace = |contents: &mut Contents| {
-            contents.logins.retain(|other| other.site != login.site);
-            contents.logins.push(login);
+            if contents.logins.iter().filter(|other| other.site == login.site).count() == 1 {
+                contents.logins.retain(|other| other.site != login.site || other.account() == login.account());
+            }
+            contents.merge(vec![login]);
             Ok(())
         };
         self.0.update(replace).await
@@ -143,13 +145,7 @@ impl Vault {
     pub async fn add_logins(&self, logins: Vec<Login>) -> Result<()> {
         logins.iter().try_for_each(Login::check)?;
         let add = |contents: &mut Contents| {
-            let mut by_account = BTreeMap::<_, Login>::new();
-            for mut login in contents.logins.drain(..).chain(logins) {
-                let key = (login.site.to_string(), login.account().to_owned());
-                login.totp_seed = login.totp_seed.or(by_account.remove(&key).and_then(|old| old.totp_seed));
-                by_account.insert(key, login);
-            }
-            contents.logins = by_account.into_values().collect();
+            contents.merge(logins);
             Ok(())
         };
         self.0.update(add).await
@@ -166,10 +162,11 @@ impl Vault {
         }
     }
 
-    /// Removes one account, or all, of the narrowest site that includes `site`.
+    /// Removes one account, or all, of the narrowest site that includes `site` and has the same host.
     pub async fn remove_login(&self, site: &Site, account: Option<&str>) -> Result<()> {
         let remove = |contents: &mut Contents| {
-            let wanted = |login: &Login| login.site.covers(site) && account.is_none_or(|account| login.is_of(account));
+            let is_there = |login: &Login| login.site.covers(site) && login.site.host() == site.host();
+            let wanted = |login: &Login| is_there(login) && account.is_none_or(|account| login.is_of(account));
             let doomed: Vec<Login> = contents.narrowest(wanted).into_iter().cloned().collect();
             contents.logins.retain(|login| !doomed.contains(login));
             if doomed.is_empty() { Err(not_found(format!("the vault has no such login for {site}"))) } else { Ok(()) }
@@ -252,6 +249,16 @@ impl Card {
 }
 
 impl Contents {
+    fn merge(&mut self, logins: Vec<Login>) {
+        let mut by_account = BTreeMap::<_, Login>::new();
+        for mut login in self.logins.drain(..).chain(logins) {
+            let key = (login.site.to_string(), login.account().to_owned());
+            login.totp_seed = login.totp_seed.or(by_account.remove(&key).and_then(|old| old.totp_seed));
+            by_account.insert(key, login);
+        }
+        self.logins = by_account.into_values().collect();
+    }
+
     /// Of the wanted logins, the accounts on the narrowest site.
     pub fn narrowest(&self, wanted: impl Fn(&Login) -> bool) -> Vec<&Login> {
         let mut logins: Vec<_> = self.logins.iter().filter(|login| wanted(login)).collect();

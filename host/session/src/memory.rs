@@ -96,13 +96,13 @@ impl WriteBack {
             // The cookies are worth keeping even so.
             Err(error) => (SiteState { cookies: self.context.cookies().await?, ..state.clone() }, Err(error)),
         };
+        // Both can be read back without the vault.
+        let [before, after] = [state.clone(), now].map(|state| without_secrets(state, scrubber.as_deref()));
         let mut written = Ok(());
         if let Some(profile) = profile {
-            written = profile.update(|stored| stored.apply_changes(state, &now)).await;
+            written = profile.update(|stored| stored.apply_changes(&before, &after)).await;
         }
         if let Some(file) = file {
-            // Unlike a profile, the file is not encrypted.
-            let [before, after] = [state.clone(), now].map(|state| without_secrets(state, scrubber.as_deref()));
             written = written.and(file.merge(before, after).await);
         }
         written.and(storage_read)

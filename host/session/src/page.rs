@@ -30,6 +30,8 @@ pub struct Page {
     /// An action that only this caller has.
     offered: Option<Arc<Action>>,
     _turn: Arc<OwnedMutexGuard<()>>,
+    pub(crate) for_model: bool,
+    may_use_model: bool,
 }
 
 /// What an action in progress shares with the path around it.
@@ -47,7 +49,17 @@ pub(crate) struct Call {
 impl Page {
     pub(crate) fn new(session: Session, turn: OwnedMutexGuard<()>) -> Self {
         let (policy, upload_folder) = (Policy::of(session.options()), session.options().upload_folder.clone());
-        Self { policy, upload_folder, session, depth: 0, call: Arc::default(), offered: None, _turn: Arc::new(turn) }
+        Self {
+            for_model: false,
+            may_use_model: true,
+            policy,
+            upload_folder,
+            session,
+            depth: 0,
+            call: Arc::default(),
+            offered: None,
+            _turn: Arc::new(turn),
+        }
     }
 
     /// The same page, on which every operation must also pass `guard`.
@@ -136,6 +148,22 @@ impl Page {
         &self.session
     }
 
+    /// The page for a caller whose script is kept apart from secrets, whatever the session's options say.
+    #[must_use]
+    pub fn for_model(self) -> Self {
+        Self { for_model: true, ..self }
+    }
+
+    /// The page for a caller on whose behalf no plugin may call the host's model.
+    #[must_use]
+    pub fn without_model(self) -> Self {
+        Self { may_use_model: false, ..self }
+    }
+
+    pub fn may_use_model(&self) -> bool {
+        self.may_use_model
+    }
+
     /// The page as it is lent on to a handler or a scraper.
     pub(crate) fn nested(&self, call: Call) -> Self {
         Self { depth: self.depth + 1, call: Arc::new(call), ..self.clone() }
@@ -176,7 +204,8 @@ impl Page {
         action.run(inner.clone(), arguments).await
     }
 
-    fn document_serial(&self) -> Option<u64> {
+    /// Tells the current tab's document from any other, also from an earlier one at the same address.
+    pub fn document_serial(&self) -> Option<u64> {
         Some(self.session.running_context().ok()??.showing()?.1.serial())
     }
 }

@@ -10,6 +10,7 @@ use civetta_browser::{Document, Patch, Tab};
 use civetta_core::{Error, ErrorCode, Result, origin_of};
 use civetta_identity::Scrubber;
 use civetta_perception::Content;
+use encoding_rs::{Encoding, UTF_8, UTF_16LE, WINDOWS_1252};
 use serde_json::Value;
 use url::{Position, Url};
 
@@ -41,12 +42,11 @@ impl Session {
     }
 
     /// A text file without the secrets in it, or `None` if there are none to take out.
-    pub(crate) async fn scrubbed_file(&self, path: &Path) -> Result<Option<String>> {
+    pub(crate) async fn scrubbed_file(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         let is_small = || path.metadata().is_ok_and(|file| file.len() <= LARGEST_SCRUBBED_FILE_BYTES);
         let Some(scrubber) = self.scrubber().filter(|_| is_small()) else { return Ok(None) };
         let bytes = tokio::fs::read(path).await.map_err(|cause| Error::io("read the download", cause))?;
-        let Ok(text) = String::from_utf8(bytes) else { return Ok(None) };
-        Ok(if let Cow::Owned(clean) = scrubber.vital().text(&text) { Some(clean) } else { None })
+        Ok(scrubbed_text(&bytes, &scrubber.vital()))
     }
 
     pub(crate) fn scrubbed<T: Scrub>(&self, mut value: T) -> T {
@@ -60,7 +60,7 @@ impl Session {
 impl Page {
     /// Asked before script runs in a document.
     pub(crate) async fn admit_script(&self, document: &Document) -> Result<()> {
-        if !self.session.options().for_model && !self.policy.is_lent(self.session.options()) {
+        if !self.for_model && !self.session.options().for_model && !self.policy.is_lent(self.session.options()) {
             return Ok(());
         }
         let context = self.session.context().await?;
@@ -91,6 +91,32 @@ impl Page {
         exposure.entrusted.insert(document.serial());
         Ok(())
     }
+}
+
+/// In the encoding that it came in. `None` if it holds no secret, or is not text.
+fn scrubbed_text(bytes: &[u8], scrubber: &Scrubber) -> Option<Vec<u8>> {
+    if let Some((utf16, _)) = Encoding::for_bom(bytes).filter(|(encoding, _)| *encoding != UTF_8) {
+        let (text, _) = utf16.decode_without_bom_handling(bytes);
+        let Cow::Owned(clean) = scrubber.text(&text) else { return None };
+        let in_order = if utf16 == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        return Some(clean.encode_utf16().flat_map(in_order).collect());
+    }
+    let is_utf8 = std::str::from_utf8(bytes).is_ok();
+    if !is_utf8 && bytes.contains(&0) {
+        return None;
+    }
+    let mut rest = Cow::Borrowed(bytes);
+    if !is_utf8 {
+        // Every byte survives the way there and back, whatever the real encoding is.
+        let (text, _) = WINDOWS_1252.decode_without_bom_handling(bytes);
+        rest = WINDOWS_1252.encode(&scrubber.text(&text)).0.into_owned().into();
+    }
+    let mut clean = Vec::with_capacity(rest.len());
+    for chunk in rest.utf8_chunks() {
+        clean.extend_from_slice(scrubber.text(chunk.valid()).as_bytes());
+        clean.extend_from_slice(chunk.invalid());
+    }
+    (clean != bytes).then_some(clean)
 }
 
 /// Where a tab draws secrets.

@@ -95,6 +95,10 @@ async fn planted_secrets_are_in_no_output_and_no_stored_file() {
     }
     assert!(site.requests().iter().any(|request| request.path.contains("r0ub4dor")), "the site never had the secret");
     assert_has(&std::fs::read_to_string(workspace.folder().join("cookies.json")).unwrap(), "kept");
+    civetta(&workspace, "profile export kept exported.json").success();
+    let exported = std::fs::read_to_string(workspace.folder().join("exported.json")).unwrap();
+    assert_clean("an exported profile", exported.as_bytes());
+    assert_has(&exported, "sid");
 
     let steps = log_in(&site).into_iter().chain(read_everything()).map(|action| script::doing([action]));
     let model = ScriptedModel::playing(steps.chain([Reply::done("done")]));
@@ -161,4 +165,27 @@ fn a_picture_is_the_same_whatever_the_secret() {
     let [one, other] = [("First-secret-11", "tok_aaaaaaaa"), ("Other-riddle-72", "tok_bcdefghi")];
     assert!(pictures(one.0, one.1, &with_vault) == pictures(other.0, other.1, &with_vault));
     assert!(pictures(one.0, one.1, &[])[0] != pictures(other.0, other.1, &[])[0]);
+}
+
+#[test]
+fn a_download_is_scrubbed_in_its_own_encoding() {
+    let (site, workspace) = (Site::new(&[]), planted(PASSWORD, TOKEN));
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [
+        |text| text.chars().map(|c| u8::try_from(c).unwrap()).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    let mut host = workspace.mcp(&["--vault", "default"]);
+    for (number, encode) in encodings.into_iter().enumerate() {
+        let (path, name) = (format!("/file{number}"), format!("sheet{number}.csv"));
+        site.add_raw(&path, &[("content-type", "text/csv")], &encode(&format!("Café;{PASSWORD};{TOKEN}")));
+        let link = format!("<a href={path} download={name}>Save</a>");
+        site.add_raw(&format!("/{number}"), &[("content-type", "text/html")], link.as_bytes());
+        host.goto(&site.url(&format!("/{number}")));
+        let said = host.execute(json!({"type": "download_file", "selector": "a"})).unwrap();
+        assert_has(&said, "held a secret");
+        let mut stored = [workspace.home(), workspace.folder()].into_iter().flat_map(walkdir::WalkDir::new).flatten();
+        let kept = stored.find(|entry| entry.path().ends_with(&name)).unwrap();
+        assert_eq!(std::fs::read(kept.path()).unwrap(), encode("Café;mycoolpassword;{{secret:token}}"));
+    }
 }

@@ -64,4 +64,9 @@ fn an_agent_keeps_its_session_awake_and_ends_with_it() {
     let browsing_only = served.new_key(json!({"name": "k", "scopes": ["sessions"]}));
     let scrape = format!("{}/page/scrape", browsing_only.start(json!({})));
     assert!(browsing_only.post(&scrape, json!({"instructions": "all"})).refusal(403).contains("`agents`"));
+    let owners = served.new_key(json!({"name": "k", "owner": "local", "scopes": ["sessions"]}));
+    let urls = owners.get(&format!("{}/debug", api.start(json!({})))).json();
+    let logs = urls["ws"]["logs"].as_str().unwrap().split_once("/sessions/").unwrap();
+    let token = logs.1.split_once('?').unwrap().1;
+    assert_eq!(served.listen(&format!("{}{agent}/debug/logs?{token}", logs.0), 0), Err(403));
 }

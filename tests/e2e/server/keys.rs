@@ -149,3 +149,18 @@ fn host_and_origin_are_checked() {
     with("host", "civetta.test").json();
     with("origin", &served.url).json();
 }
+
+#[test]
+fn a_stored_key_in_the_variable_gains_nothing() {
+    let workspace = workspace();
+    let key = workspace.run(["key", "create", "vaults only", "--scope", "vaults"]).success().trim().to_owned();
+    let start = || Served::start(workspace.serve_command(&[]).env("CIVETTA_API_KEY", &key));
+    let served = start();
+    served.with_key(&key).get("/vaults").json();
+    served.with_key(&key).get("/keys").refusal(403);
+    let admin = served.with_key(served.shown_key.as_ref().unwrap());
+    let path = format!("/keys/{}", admin.get("/keys").json()["items"][0]["key_id"].as_str().unwrap());
+    admin.delete(&path).json();
+    admin.delete(&path).refusal(404);
+    start().with_key(&key).get("/vaults").refusal(401);
+}

@@ -10,6 +10,7 @@ mod reach;
 mod requests;
 mod running;
 mod sdk;
+mod secrets;
 
 use civetta_test_support::Site;
 

@@ -15,6 +15,9 @@ const MOST_SESSIONS: usize = 20;
 pub trait Lender: Send + Sync {
     async fn lend(&self) -> Result<Session>;
 
+    /// Turns the host's options into ones that offer the same actions as its sessions do.
+    fn adjust(&self, _options: &mut SessionOptions) {}
+
     /// Ends a session that it lent.
     async fn take_back(&self, session: &Session) -> Result<()>;
 
@@ -23,7 +26,7 @@ pub trait Lender: Send + Sync {
 }
 
 pub(super) struct Sessions {
-    lender: Arc<dyn Lender>,
+    pub lender: Arc<dyn Lender>,
     /// Held while one is borrowed, so that two calls at once do not each get a first session.
     borrowing: tokio::sync::Mutex<()>,
     /// The last is the current one.

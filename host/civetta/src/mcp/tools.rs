@@ -118,9 +118,7 @@ impl McpServer {
             }
             let mut action = Value::Object(arguments);
             action["type"] = name.into();
-            return Ok(ContentBlock::text(
-                self.sessions.for_use(None, notes).await?.page().await?.execute(action).await?.to_string(),
-            ));
+            return Ok(ContentBlock::text(self.page(None, notes).await?.execute(action).await?.to_string()));
         };
         let mut arguments = Value::Object(arguments.into_iter().filter(|(_, value)| !value.is_null()).collect());
         tool.parameters.validate(name, &arguments)?;
@@ -139,9 +137,14 @@ impl McpServer {
             _ if super::with_model::is_needed(&arguments) => {
                 self.use_model(&self.sessions.for_use(id, notes).await?, tool.name, arguments).await?
             }
-            _ => return use_page(&self.sessions.for_use(id, notes).await?, tool.name, arguments).await,
+            _ => return use_page(self.page(id, notes).await?, tool.name, arguments).await,
         };
         Ok(ContentBlock::text(text))
+    }
+
+    async fn page(&self, session_id: Option<&str>, notes: &mut Vec<String>) -> Result<Page> {
+        let page = self.sessions.for_use(session_id, notes).await?.page().await?;
+        Ok(if self.options.without_model { page.without_model() } else { page })
     }
 
     fn signatures(&self) -> String {
@@ -149,7 +152,9 @@ impl McpServer {
             " An element is named by `id`, or by a Playwright `selector` in its place. Actions on one also take press_enter, \
             timeout (ms), and dialog=\"accept\" or dialog_text for a confirm or prompt. The types:",
         );
-        let actions = self.host.session().registry().actions();
+        let mut options = self.host.options().session.clone();
+        self.sessions.lender.adjust(&mut options);
+        let actions = self.host.session_with(options).registry().actions();
         for action in
             actions.iter().filter(|action| action.plugin.is_none() && !READINGS.contains(&action.name.as_str()))
         {
@@ -168,8 +173,7 @@ impl McpServer {
     }
 }
 
-async fn use_page(session: &Session, tool: &str, mut arguments: Value) -> Result<ContentBlock> {
-    let page = session.page().await?;
+async fn use_page(page: Page, tool: &str, mut arguments: Value) -> Result<ContentBlock> {
     let text = match tool {
         "observe" => {
             take::<Value>(&mut arguments, "deep")?;

@@ -83,10 +83,19 @@ impl Server {
         records.end_abandoned::<SessionInfo>().await?;
         records.end_abandoned::<AgentInfo>().await?;
         records.end_abandoned::<wire::FunctionRun>().await?;
+        let keys = Keys::new(host.store().clone());
+        let admin_hash = match options.admin_key.as_deref() {
+            // Clients read the same variable, so it may well hold one of theirs.
+            Some(key) if keys.has_made(key).await? => {
+                tracing::info!("CIVETTA_API_KEY is a stored or revoked key, so it has only the rights that it had");
+                None
+            }
+            key => key.map(access::hash),
+        };
         Ok(Self(Arc::new(Shared {
             reach,
-            admin_hash: options.admin_key.as_deref().map(access::hash),
-            keys: Keys::new(host.store().clone()),
+            admin_hash,
+            keys,
             tokens: Tokens::new(),
             records,
             sessions: Sessions::new(&options),

@@ -25,6 +25,10 @@ impl Call {
             let lacking = Right { kind: Kind::ModelTokens, scope: Scope::Amount(SUGGESTED_BUDGET) };
             return Err(authority.denial("use your model", &[lacking]));
         }
+        if self.page.as_ref().is_some_and(|page| !page.may_use_model()) {
+            return Err(Error::new(ErrorCode::PermissionDenied, "the plugin's caller may not use the host's model")
+                .hint("on a server, that takes a key with the scope `agents`"));
+        }
         let max_tokens = max_tokens.max(1);
         let reserved = (instructions.len() + prompt.len()).div_ceil(BYTES_PER_TOKEN) as u64 + u64::from(max_tokens);
         let spent = self.tokens_used;

@@ -16,8 +16,7 @@ const NAME: &str = "name";
 /// A digest, since a flag may hold a password.
 const FLAGS: &str = "flags";
 /// What only the server's operator decides, or what names this machine's files.
-const NOT_FOR_A_SERVER: [&str; 6] =
-    ["--headed", "--only-site", "--allow-local-urls", "--no-script", "--upload-folder", "--cookie-file"];
+const NOT_FOR_A_SERVER: [&str; 4] = ["--headed", "--allow-local-urls", "--upload-folder", "--cookie-file"];
 
 /// The server's actions give the command line its shape, and are carried out there.
 struct Elsewhere;
@@ -105,6 +104,12 @@ fn request_for(Invocation { flags, browser, idle_timeout, .. }: &Invocation) -> 
         return Err(Error::new(ErrorCode::InvalidInput, format!("{flag} cannot be used with --server")));
     }
     let civetta::HostOptions { browser, session, .. } = browser.host_options()?;
+    // A limit is never dropped, wherever it was set.
+    let limits = [("--only-site", !session.allowed_sites.is_empty()), ("--no-script", !session.allow_script)];
+    if let Some((flag, _)) = limits.into_iter().find(|(_, is_set)| *is_set) {
+        return Err(Error::new(ErrorCode::InvalidInput, format!("{flag} cannot be used with --server"))
+            .hint("give it to `civetta serve`, and leave it out here and under [browser] in the config file"));
+    }
     let viewport = is_typed("--viewport").then_some(session.viewport);
     let proxies = session.proxies.list().iter().map(|proxy| {
         let (username, password) = proxy.login.clone().unzip();
@@ -125,6 +130,7 @@ fn request_for(Invocation { flags, browser, idle_timeout, .. }: &Invocation) -> 
         browser_type: (browser.browser_type == Some(BrowserType::Chrome)).then(|| "chrome".to_owned()),
         chrome_args: Some(browser.arguments),
         cdp_url: browser.cdp_url.map(String::from),
+        for_model: true,
         ..SessionRequest::default()
     })
 }

@@ -55,7 +55,8 @@ pub struct NewKey {
     pub scopes: Option<Vec<Scope>>,
 }
 
-/// The stored keys. Each request asks the database, so a change made by any process holds at once.
+/// The stored keys. Each request asks the database, so a change made by any process holds at once. A revoked key
+/// keeps its row, with an empty record.
 #[derive(Debug, Clone)]
 pub struct Keys(Store);
 
@@ -83,7 +84,8 @@ impl Keys {
 
     /// The oldest first.
     pub async fn list(&self) -> Result<Vec<Key>> {
-        let rows = sqlx::query_scalar("SELECT record FROM api_keys").fetch_all(self.0.pool().await?).await;
+        let rows =
+            sqlx::query_scalar("SELECT record FROM api_keys WHERE record <> ''").fetch_all(self.0.pool().await?).await;
         let mut keys: Vec<Key> = rows.map_err(failed)?.into_iter().map(from_json).collect::<Result<_>>()?;
         keys.sort_by_key(|key| key.created_at);
         Ok(keys)
@@ -91,19 +93,25 @@ impl Keys {
 
     /// The key and its tokens stop working. Its owner's records stay.
     pub async fn revoke(&self, key_id: &str) -> Result<()> {
-        let deleted = sqlx::query("DELETE FROM api_keys WHERE id = $1").bind(key_id).execute(self.0.pool().await?);
-        match deleted.await.map_err(failed)?.rows_affected() {
+        let emptying = sqlx::query("UPDATE api_keys SET record = '' WHERE id = $1 AND record <> ''").bind(key_id);
+        match emptying.execute(self.0.pool().await?).await.map_err(failed)?.rows_affected() {
             0 => Err(not_found("key", key_id).hint("`civetta key list` shows their IDs")),
             _ => Ok(()),
         }
     }
 
+    /// Whether it was made here, even if it has been revoked.
+    pub(crate) async fn has_made(&self, secret: &str) -> Result<bool> {
+        let query = sqlx::query("SELECT id FROM api_keys WHERE hash = $1").bind(hash(secret));
+        Ok(query.fetch_optional(self.0.pool().await?).await.map_err(failed)?.is_some())
+    }
+
     pub(super) async fn find(&self, secret: &str) -> Result<Option<Key>> {
-        self.one("SELECT record FROM api_keys WHERE hash = $1", &hash(secret)).await
+        self.one("SELECT record FROM api_keys WHERE hash = $1 AND record <> ''", &hash(secret)).await
     }
 
     pub(super) async fn get(&self, key_id: &str) -> Result<Option<Key>> {
-        self.one("SELECT record FROM api_keys WHERE id = $1", key_id).await
+        self.one("SELECT record FROM api_keys WHERE id = $1 AND record <> ''", key_id).await
     }
 
     async fn one(&self, query: &'static str, value: &str) -> Result<Option<Key>> {

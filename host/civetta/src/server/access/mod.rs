@@ -13,6 +13,7 @@ use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use civetta_core::{Error, ErrorCode, Result};
+use civetta_session::Page;
 use civetta_store::LOCAL_OWNER;
 use serde_json::{Value, json};
 
@@ -86,6 +87,12 @@ impl Caller {
     pub fn may_use(&self, vault: &Option<String>, persona: &Option<String>) -> Result<()> {
         vault.iter().try_for_each(|_| self.require(Scope::Vaults))?;
         persona.iter().try_for_each(|_| self.require(Scope::Personas))
+    }
+
+    /// The page as this caller may use it. A key with more rights may have started the session.
+    pub fn limit(&self, page: Page) -> Page {
+        let page = if self.is_admin() { page } else { page.for_model() };
+        if self.require(Scope::Agents).is_ok() { page } else { page.without_model() }
     }
 
     pub fn may_see(&self, session_id: &str) -> bool {

@@ -93,6 +93,7 @@ async fn logs(
     Path(id): Path<String>,
     upgrade: WebSocketUpgrade,
 ) -> Answer<Response> {
+    caller.require(Scope::Agents)?;
     let as_message = |frame: Value| Message::text(frame.to_string());
     let Some(run) = server.running_agent(&caller, &id) else {
         return Ok(send_all(upgrade, stream::iter(frames_of(&server.agent_info(&caller, &id).await?)).map(as_message)));

@@ -8,17 +8,19 @@ use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use civetta_core::Result;
-use civetta_session::Session;
+use civetta_session::{Session, SessionOptions};
 use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::sessions::SESSIONS;
 use crate::mcp::{Lender, McpOptions, McpServer};
 use crate::server::Server;
 use crate::server::access::{Caller, Scope};
-use crate::server::http::Api;
-use crate::server::wire::{CloseReason, SessionRequest};
+use crate::server::http::{Answer, Api, Query, invalid};
+use crate::server::wire::{CloseReason, ProfileUse, SessionRequest};
 
 /// From this version on, the protocol has no connections to tell clients apart by.
 const FIRST_STATELESS_VERSION: &str = "2026-07-28";
@@ -30,29 +32,68 @@ type Service = StreamableHttpService<McpServer, LocalSessionManager>;
 
 /// One service for each key, so that no key can take up another's connection.
 #[derive(Default)]
-struct Services(Mutex<HashMap<(Caller, bool), Service>>);
+struct Services(Mutex<HashMap<(Caller, Belongings, bool), Service>>);
 
-struct ForCaller(Server, Caller);
+/// What a client's sessions have. It is in the URL so that whoever sets the client up chooses it, and not the model.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Belongings {
+    vault: Option<String>,
+    persona: Option<String>,
+    profile: Option<String>,
+    save_profile: bool,
+}
+
+struct ForCaller(Server, Caller, Belongings);
 
 pub fn add(api: &mut Api) {
     let services = Arc::new(Services::default());
-    let serve = move |State(server): State<Server>, caller: Caller, request: Request| async move {
-        services.answer(server, caller, request).await
+    let serve = move |State(server): State<Server>,
+                      caller: Caller,
+                      Query(wanted): Query<Belongings>,
+                      request: Request| async move {
+        services.answer(server, caller, wanted, request).await
     };
     api.unlisted("/mcp", SESSIONS, any(serve));
 }
 
 impl Services {
-    async fn answer(&self, server: Server, caller: Caller, request: Request) -> Response {
+    async fn answer(&self, server: Server, caller: Caller, wanted: Belongings, request: Request) -> Answer<Response> {
         let version = request.headers().get("mcp-protocol-version");
         let is_stateless = version.is_some_and(|version| version.as_bytes() >= FIRST_STATELESS_VERSION.as_bytes());
-        let key = (caller.clone(), is_stateless);
-        let service = self.0.lock().entry(key).or_insert_with(|| service(server, caller, is_stateless)).clone();
-        service.handle(request).await.into_response()
+        let key = (caller.clone(), wanted.clone(), is_stateless);
+        let is_known = self.0.lock().contains_key(&key);
+        if !is_known {
+            wanted.check(&server, &caller).await?;
+        }
+        let service = self.0.lock().entry(key).or_insert_with(|| service(server, caller, wanted, is_stateless)).clone();
+        Ok(service.handle(request).await.into_response())
     }
 }
 
-fn service(server: Server, caller: Caller, is_stateless: bool) -> Service {
+impl Belongings {
+    /// So that a mistake shows when the client connects.
+    async fn check(&self, server: &Server, caller: &Caller) -> Result<()> {
+        caller.may_use(&self.vault, &self.persona)?;
+        let identity = server.identity(caller);
+        if let Some(vault) = &self.vault {
+            identity.vault(vault).await?;
+        }
+        if let Some(persona) = &self.persona {
+            identity.persona(persona).await?;
+        }
+        match &self.profile {
+            Some(profile) => {
+                caller.require(Scope::Profiles)?;
+                identity.profile(profile).await.map(drop)
+            }
+            None if self.save_profile => Err(invalid("`save_profile` needs a `profile`")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn service(server: Server, caller: Caller, wanted: Belongings, is_stateless: bool) -> Service {
     // Host and Origin have been checked, by the rule that all routes have.
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     config.cancellation_token = server.0.closing.child_token();
@@ -63,7 +104,11 @@ fn service(server: Server, caller: Caller, is_stateless: bool) -> Service {
             tool_prefix: server.options().tool_prefix.clone(),
             without_model: caller.require(Scope::Agents).is_err(),
         };
-        McpServer::borrowing(server.host().clone(), options, Arc::new(ForCaller(server.clone(), caller.clone())))
+        McpServer::borrowing(
+            server.host().clone(),
+            options,
+            Arc::new(ForCaller(server.clone(), caller.clone(), wanted.clone())),
+        )
     };
     // A stateless client's sessions have to outlast its requests, so they are those of its key.
     let shared = is_stateless.then(&new);
@@ -73,9 +118,21 @@ fn service(server: Server, caller: Caller, is_stateless: bool) -> Service {
 #[async_trait]
 impl Lender for ForCaller {
     async fn lend(&self) -> Result<Session> {
-        let (idle_timeout_minutes, max_duration_minutes) = (Some(IDLE_MINUTES), Some(TOTAL_MINUTES));
-        let request = SessionRequest { idle_timeout_minutes, max_duration_minutes, ..SessionRequest::default() };
-        Ok(self.0.start_session_for(&self.1, request, true).await?.session().clone())
+        let Belongings { vault, persona, profile, save_profile } = self.2.clone();
+        let request = SessionRequest {
+            idle_timeout_minutes: Some(IDLE_MINUTES),
+            max_duration_minutes: Some(TOTAL_MINUTES),
+            vault_id: vault,
+            persona_id: persona,
+            profile: profile.map(|id| ProfileUse { id, persist: save_profile }),
+            for_model: true,
+            ..SessionRequest::default()
+        };
+        Ok(self.0.start_session(&self.1, request).await?.session().clone())
+    }
+
+    fn adjust(&self, options: &mut SessionOptions) {
+        (options.vault, options.persona) = (self.2.vault.clone(), self.2.persona.clone());
     }
 
     async fn take_back(&self, session: &Session) -> Result<()> {

@@ -74,7 +74,7 @@ async fn execute(
     Body(action): Body<AnyAction>,
 ) -> Answer<Json<Executed>> {
     let (page, _hold) = server.session(&caller, &id).await?.page().await?;
-    Ok(Json(take(&page, action).await?))
+    Ok(Json(take(&caller.limit(page), action).await?))
 }
 
 async fn execute_in_tab(
@@ -92,7 +92,7 @@ async fn execute_in_tab(
     if !tabs[index].current {
         page.execute(json!({"type": "switch_tab", "tab_index": index})).await?;
     }
-    Ok(Json(take(&page, action).await?))
+    Ok(Json(take(&caller.limit(page), action).await?))
 }
 
 /// An action that is malformed is the request's fault. Any other failure is a result.
@@ -114,7 +114,7 @@ async fn scrape(
 ) -> Answer<Json<Scraped>> {
     let (live, job) = (server.session(&caller, &id).await?, Job::of(&server, &caller, request)?);
     let (page, _hold) = live.page().await?;
-    Ok(Json(job.run(page).await?))
+    Ok(Json(job.run(caller.limit(page)).await?))
 }
 
 async fn scrape_once(
@@ -131,7 +131,7 @@ async fn scrape_once(
     let scraping = async {
         let (page, _hold) = live.page().await?;
         page.execute(json!({"type": "goto", "url": url})).await?;
-        job.run(page).await
+        job.run(caller.limit(page)).await
     };
     let scraped = scraping.await;
     live.end(CloseReason::Manual).await;

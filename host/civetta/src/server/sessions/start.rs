@@ -28,21 +28,12 @@ struct WithinReach {
 
 impl Server {
     pub(crate) async fn start_session(&self, caller: &Caller, request: SessionRequest) -> Result<Arc<Live>> {
-        self.start_session_for(caller, request, false).await
-    }
-
-    /// `for_model` keeps its script apart from secrets.
-    pub(crate) async fn start_session_for(
-        &self,
-        caller: &Caller,
-        request: SessionRequest,
-        for_model: bool,
-    ) -> Result<Arc<Live>> {
         refuse_what_is_not_offered(&request)?;
         let idle_minutes = request.idle_timeout_minutes.or(request.timeout_minutes).unwrap_or(DEFAULT_IDLE_MINUTES);
         let total_minutes = request.max_duration_minutes.unwrap_or(DEFAULT_TOTAL_MINUTES.max(idle_minutes));
         let own_host = self.browser_for(caller, &request)?.map(|browser| self.host().with_browser(browser));
         let host = own_host.as_ref().unwrap_or(self.host());
+        let for_model = request.for_model || !caller.is_admin();
         let mut options = SessionOptions { for_model, ..self.options_for(caller, &request).await? };
         if let Some(reach) = self.0.reach.clone() {
             let looks_names_up = host.browser().options().cdp_url.is_some();

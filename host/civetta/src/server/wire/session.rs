@@ -52,6 +52,8 @@ pub struct SessionRequest {
     pub recording: Option<bool>,
     /// Ours: whatever helps the caller to tell its sessions apart.
     pub labels: BTreeMap<String, String>,
+    /// Ours: keep its script apart from secrets, as a model's is. That always holds for keys other than the admin's.
+    pub for_model: bool,
     /// Only true is taken.
     pub headless: Option<bool>,
     /// Not offered here, so only false is taken. The same holds for `block_ads`, `web_bot_auth` and `demonstrate`.
