@@ -123,6 +123,11 @@ impl Tab {
         }
     }
 
+    /// As the browser's stop button does.
+    pub fn stop_loading(&self) {
+        self.channel.send(StopLoadingParams {});
+    }
+
     /// Stops whatever keeps the tab from answering: a load that never ends, or a script that never does.
     pub async fn interrupt(&self) {
         let stopping = self.channel.send(StopLoadingParams {});

@@ -59,3 +59,25 @@ fn a_load_that_fails_or_never_ends_is_an_error_and_the_session_goes_on() {
     visit.site.add("/picture", "<p>Usable</p><img src=/hang>");
     has(visit.mcp.goto(&visit.site.url("/picture")), &["still loading", "Usable"]);
 }
+
+#[test]
+fn an_abandoned_action_does_not_go_on_loading() {
+    let (site, workspace) = (civetta_test_support::Site::new(&[("/later", "Later")]), crate::workspace());
+    let mut options = civetta::HostOptions::new(civetta::Home::new(workspace.home()));
+    options.browser.executable = Some(civetta_test_support::Workspace::browser());
+    let was_asked = |path: &str| site.requests().iter().any(|request| request.path.starts_with(path));
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let page = civetta::Host::start(options).await.unwrap().session().page().await.unwrap();
+        let asked = async {
+            while !was_asked("/redirect") {
+                tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+            }
+        };
+        tokio::select! {
+            result = page.execute(json!({"type": "goto", "url": site.url("/redirect?delay=2000&to=/later")})) => panic!("{result:?}"),
+            () = asked => {}
+        }
+        page.execute(json!({"type": "wait", "time_ms": 3000})).await.unwrap();
+    });
+    assert!(!was_asked("/later"));
+}

@@ -50,6 +50,7 @@ pub(super) struct Act {
     pub deadline: Instant,
     /// The caller named a timeout, and so expects it to be used up.
     pub is_patient: bool,
+    may_load: bool,
     state: Mutex<State>,
 }
 
@@ -59,6 +60,7 @@ struct State {
     focus: Option<Arc<Document>>,
     /// Something was done whose effects have not been waited for.
     unsettled: bool,
+    concluded: bool,
 }
 
 impl Act {
@@ -81,7 +83,16 @@ impl Act {
             context.begin_action(DialogAnswer { accept, text: manner.dialog_text });
         }
         let (deadline, is_patient) = (Instant::now() + timeout, named_timeout.is_some());
-        let act = Self { page, context, tab, timeout, deadline, is_patient, state: Mutex::default() };
+        let act = Self {
+            page,
+            context,
+            tab,
+            timeout,
+            deadline,
+            is_patient,
+            may_load: A::EFFECT != Effect::ReadOnly,
+            state: Mutex::default(),
+        };
         let performing = async {
             let mut outcome = action.perform(&act).await?;
             if manner.press_enter {
@@ -95,12 +106,14 @@ impl Act {
             Ok(result) => result,
             Err(_) => Err(unresponsive(&act.tab, timeout).await),
         };
+        act.state.lock().concluded = true;
         act.conclude(result).await
     }
 
     /// Says that input is about to go to this document.
     pub fn touch(&self, document: &Arc<Document>) {
-        *self.state.lock() = State { focus: Some(document.clone()), unsettled: true };
+        let mut state = self.state.lock();
+        (state.focus, state.unsettled) = (Some(document.clone()), true);
     }
 
     /// Says that the tab is about to be sent somewhere.
@@ -110,7 +123,7 @@ impl Act {
 
     /// Waits for the effects of what has been done so far.
     pub async fn settle(&self) -> Result<()> {
-        let State { focus, unsettled } = std::mem::take(&mut *self.state.lock());
+        let State { focus, unsettled, .. } = std::mem::take(&mut *self.state.lock());
         if !unsettled {
             return Ok(());
         }
@@ -147,6 +160,10 @@ impl Act {
 
 impl Drop for Act {
     fn drop(&mut self) {
+        // An abandoned action's load would go on, and be redirected, after its caller's guards have been lifted.
+        if !self.state.lock().concluded && self.may_load {
+            self.context.tabs().iter().for_each(Tab::stop_loading);
+        }
         self.context.end_action();
     }
 }
