@@ -3,6 +3,7 @@
 use base64::Engine;
 use civetta_test_support::{Reply, ScriptedModel, script};
 
+use super::mail_server::MailServer;
 use super::*;
 
 const TOKEN: &str = "tok_51HqZx9LmN3pQ7";
@@ -187,5 +188,21 @@ fn a_download_is_scrubbed_in_its_own_encoding() {
         let mut stored = [workspace.home(), workspace.folder()].into_iter().flat_map(walkdir::WalkDir::new).flatten();
         let kept = stored.find(|entry| entry.path().ends_with(&name)).unwrap();
         assert_eq!(std::fs::read(kept.path()).unwrap(), encode("Café;mycoolpassword;{{secret:token}}"));
+    }
+}
+
+#[test]
+fn mail_does_not_tell_the_password_of_a_site_that_was_not_visited() {
+    let mail = MailServer::start();
+    let workspace = mail.workspace("*@catch.example");
+    let persona = civetta(&workspace, "persona create ann --vault --json").success();
+    let persona: Value = serde_json::from_str(&persona).unwrap();
+    let [address, vault] = ["email", "vault_id"].map(|field| persona[field].as_str().unwrap());
+    piping(&workspace, &format!("vault add-login shop.example --user ann --vault {vault}"), TOKEN).success();
+    mail.postbox().deliver(&format!("From: a@shop.example\nTo: {address}\nSubject: {TOKEN}\n\nYours is {TOKEN}"));
+    let read = workspace.mcp(&["--persona", "ann"]).execute(json!({"type": "email_read"})).unwrap();
+    for said in [read, civetta(&workspace, "persona emails ann --json").success()] {
+        assert_clean("a message", said.as_bytes());
+        assert_has(&said, "Yours is mycoolpassword");
     }
 }

@@ -70,3 +70,17 @@ fn an_agent_keeps_its_session_awake_and_ends_with_it() {
     let token = logs.1.split_once('?').unwrap().1;
     assert_eq!(served.listen(&format!("{}{agent}/debug/logs?{token}", logs.0), 0), Err(403));
 }
+
+#[test]
+fn a_plugin_calls_the_model_only_for_a_key_that_may() {
+    let workspace = workspace();
+    crate::plugins::guests::install(&workspace, "tests/guests/probe");
+    workspace.run(["plugin", "grant", "probe", "--model-tokens", "300"]).success();
+    let model = ScriptedModel::new(|_| Reply::Text("Athene noctua".into()));
+    let served = Served::start(model.serve(&mut workspace.serve_command(&[])));
+    let (session, ask) = (served.admin().start(json!({})), json!({"type": "probe__ask", "amount": 1}));
+    let browsing_only = served.new_key(json!({"name": "k", "owner": "local", "scopes": ["sessions"]}));
+    let refusal = browsing_only.execute(&session, ask.clone()).to_string();
+    assert!(refusal.contains("may not use the host's model") && model.asked().is_empty(), "{refusal}");
+    assert!(served.admin().execute(&session, ask).to_string().contains("Athene noctua"));
+}

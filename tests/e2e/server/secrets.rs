@@ -51,6 +51,23 @@ fn only_the_admin_runs_script_beside_a_secret() {
 }
 
 #[test]
+fn pictures_of_a_totp_key_go_when_it_is_saved() {
+    let (workspace, site) = (workspace(), login_site());
+    let served = workspace.serve(&[]);
+    let api = served.admin();
+    make_vault(&api);
+    let session = api.start(json!({"vault_id": "v"}));
+    let picture = |step: usize| format!("{session}/steps/{step}/picture");
+    for (step, path) in ["/", "/?again", "/key"].into_iter().enumerate() {
+        api.goto(&session, &site.url(path));
+        api.until(&picture(step), |answer| answer.status == 200);
+    }
+    assert_eq!(api.execute(&session, json!({"type": "totp_save", "selector": "#key"}))["success"], true);
+    api.delete(&format!("{session}/stop")).json();
+    assert_eq!([0, 2].map(|step| api.get(&picture(step)).status), [200, 404]);
+}
+
+#[test]
 fn setting_or_removing_a_login_spares_the_others() {
     let workspace = workspace();
     let served = workspace.serve(&[]);

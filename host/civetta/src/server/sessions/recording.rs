@@ -5,6 +5,8 @@
 //! Steps that follow each other
 //! quickly on one page share a picture, which is taken when the session falls quiet or is about to leave the page.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,11 +52,17 @@ struct Camera {
     /// How long the latest picture took.
     took: Duration,
     rested_at: Instant,
+    /// The first of the steps that share the latest picture.
+    latest_from: usize,
+    /// For each document, the first step whose picture may show it.
+    first_shown: HashMap<Option<u64>, usize>,
 }
 
 enum Entry {
     Step(usize, Box<Step>),
     Picture(Vec<usize>, Option<Bytes>),
+    /// The pictures of these steps may show what has since become a secret.
+    Spoilt(Range<usize>),
 }
 
 impl Recorder {
@@ -69,6 +77,8 @@ impl Recorder {
             url: String::new(),
             took: Duration::ZERO,
             rested_at: Instant::now(),
+            latest_from: 0,
+            first_shown: HashMap::new(),
         };
         Arc::new(Self { keeps_pictures, entries, writer, camera: camera.into(), steps: Default::default(), pictured })
     }
@@ -90,6 +100,9 @@ impl Recorder {
     pub fn record(self: &Arc<Self>, page: &Page, number: usize, step: &Step) {
         self.send(Entry::Step(number, Box::new(step.clone())));
         self.steps.send_replace(number + 1);
+        if self.keeps_pictures {
+            self.spoil_if_secret(page.document_serial(), number, step);
+        }
         if step.depth > 0 || !self.keeps_pictures || number >= MOST_PICTURES {
             return;
         }
@@ -137,6 +150,16 @@ impl Recorder {
         }
     }
 
+    fn spoil_if_secret(&self, document: Option<u64>, number: usize, step: &Step) {
+        let camera = &mut *self.camera.lock();
+        // It may have loaded just before the latest picture.
+        let first = *camera.first_shown.entry(document).or_insert(camera.latest_from);
+        if step.action["type"] == "totp_save" && step.result.is_ok() {
+            camera.latest = None;
+            self.send(Entry::Spoilt(first..number));
+        }
+    }
+
     fn picture_now(self: &Arc<Self>, session: &Session) {
         let Some(stillness) = session.hold_still() else { return };
         let (recorder, session) = (self.clone(), session.clone());
@@ -151,6 +174,7 @@ impl Recorder {
         let picture = timeout(PICTURE_PATIENCE, session.picture()).await.ok().and_then(Result::ok).flatten();
         let mut camera = self.camera.lock();
         (camera.latest, camera.took) = (picture.map(|picture| picture.bytes.into()), began.elapsed());
+        camera.latest_from = camera.waiting.first().copied().unwrap_or(camera.latest_from);
         self.send(Entry::Picture(std::mem::take(&mut camera.waiting), camera.latest.clone()));
     }
 
@@ -188,15 +212,22 @@ async fn write(
     pictured: watch::Sender<usize>,
 ) {
     let mut batch = Vec::new();
+    // A picture can arrive after a later step.
+    let mut unwanted: Vec<Range<usize>> = Vec::new();
     while queue.recv_many(&mut batch, 256).await > 0 {
         let mut steps = Vec::new();
         let mut written = Ok(());
         for entry in batch.drain(..) {
             match entry {
                 Entry::Step(number, step) => steps.push((number, *step)),
+                Entry::Spoilt(spoilt) => {
+                    written = written.and(discard(server.host().home(), &session_id, spoilt.clone()).await);
+                    unwanted.push(spoilt);
+                }
                 Entry::Picture(numbers, picture) => {
                     for number in numbers {
-                        if let Some(picture) = picture.clone() {
+                        let is_wanted = !unwanted.iter().any(|spoilt| spoilt.contains(&number));
+                        if let Some(picture) = picture.clone().filter(|_| is_wanted) {
                             written = written.and(keep(server.host().home(), &session_id, number, picture).await);
                         }
                         pictured.send_replace(number + 1);
@@ -219,4 +250,16 @@ async fn keep(home: &Home, session_id: &str, number: usize, picture: Bytes) -> R
     let draft = path.with_extension("part");
     let writing = async { tokio::fs::write(&draft, picture).await.and(tokio::fs::rename(&draft, &path).await) };
     writing.await.map_err(|cause| Error::io(format!("write {}", path.display()), cause))
+}
+
+async fn discard(home: &Home, session_id: &str, steps: Range<usize>) -> Result<()> {
+    for path in steps.take(MOST_PICTURES).map(|number| picture_path(&folder(home, session_id), number)) {
+        match tokio::fs::remove_file(&path).await {
+            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+                return Err(Error::io(format!("remove {}", path.display()), cause));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
