@@ -51,7 +51,7 @@ impl Page {
         let (policy, upload_folder) = (Policy::of(session.options()), session.options().upload_folder.clone());
         Self {
             for_model: false,
-            may_use_model: true,
+            may_use_model: session.options().may_use_model,
             policy,
             upload_folder,
             session,

@@ -47,6 +47,8 @@ pub struct SessionOptions {
     pub solve_captchas: bool,
     /// Its caller is a model, whose script is kept apart from secrets.
     pub for_model: bool,
+    /// Let plugins call the host's model in it.
+    pub may_use_model: bool,
     /// Which addresses it may connect to. By default, any.
     pub reach: Option<Reach>,
 }
@@ -106,6 +108,7 @@ impl Default for SessionOptions {
             emulation: Emulation::default(),
             solve_captchas: true,
             for_model: false,
+            may_use_model: true,
             reach: None,
         }
     }

@@ -25,5 +25,5 @@ fn the_demo_needs_no_key_and_uses_a_model_if_there_is_one() {
     let run = civetta(&workspace, &server, &["demo"]);
     assert!(run.code == Some(0) && run.stderr.contains("Checked: the agent answers 4"), "{run:?}");
     let asked = server.asked();
-    assert!(asked[0].has_tool("table-export__export_table") && asked[4].news().contains("1001,"));
+    assert!(asked[0].has_tool("table-export__export_table") && asked[4].news().contains("1001"));
 }

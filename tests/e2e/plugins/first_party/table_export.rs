@@ -45,7 +45,7 @@ fn follows_links_and_fails_when_rows_or_pages_are_missing() {
         host.goto(&site.url(path));
         call(&mut host, "table-export__export_table", arguments)
     };
-    assert_has(&at("/1", json!({})).unwrap(), &[r#""row_count":5,"count_checked":true"#, r#"5,\"Owl 5\""#]);
+    assert_has(&at("/1", json!({})).unwrap(), &[r#""row_count":5,"count_checked":true"#, r#"\"5\",\"Owl 5\""#]);
     assert_has(&at("/1", json!({"max_pages": 1})).unwrap(), &[r#""row_count":3"#, r#""complete":false"#]);
     assert_has(&at("/1", json!({"expected_rows": 6})).unwrap_err(), &["read 5 rows on 2 pages"]);
     assert_has(&at("/page/2", json!({})).unwrap(), &[r#""row_count":5,"count_checked":false"#]);

@@ -34,7 +34,8 @@ impl Server {
         let own_host = self.browser_for(caller, &request)?.map(|browser| self.host().with_browser(browser));
         let host = own_host.as_ref().unwrap_or(self.host());
         let for_model = request.for_model || !caller.is_admin();
-        let mut options = SessionOptions { for_model, ..self.options_for(caller, &request).await? };
+        let may_use_model = caller.require(Scope::Agents).is_ok();
+        let mut options = SessionOptions { for_model, may_use_model, ..self.options_for(caller, &request).await? };
         if let Some(reach) = self.0.reach.clone() {
             let looks_names_up = host.browser().options().cdp_url.is_some();
             options.guard = Some(Arc::new(WithinReach { reach, looks_names_up }));
