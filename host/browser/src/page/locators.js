@@ -8,22 +8,53 @@ const LONGEST_LOCATOR = 100;
 /** With more text than this, an element is a part of the page, and no row or button. */
 const LONGEST_ROW = 600;
 const NEIGHBOURS = 3;
-const HEADINGS = "h1, h2, h3, h4, h5, h6, legend";
+const HEADING = /^(h[1-6]|legend)$/;
+/** In siblings. A heading that is farther off says little, and would take long to find. */
+const FARTHEST_HEADING = 200;
+const SUBMITTERS = "button:not([type=button]), input[type=submit], input[type=image]";
 const ROWS = "tr, li, article, [role=row], [role=listitem]";
 const LANDMARKS = /^(banner|complementary|contentinfo|navigation|main)$/;
 /** Frameworks make these up anew for each load. */
 const MADE_UP = /\d{3}|[:«]|[0-9a-f]{8}/;
 const TOKEN = /(?=[\w-]*\d)(?=[\w-]*[a-z])\w{16,}/gi;
 
-const childrenByTag = perTask((/** @type {ParentNode} */ parent) => {
-  const groups = Map.groupBy(parent.children, (child) => child.localName);
-  const numbered = [...groups.values()].filter((group) => group.length > 1);
-  return new Map(numbered.flatMap((group) => group.map((child, index) => [child, index + 1])));
-});
+/** By tag, the child that was last counted and its number. Elements come in order, so each count goes on from there. */
+const lastCounted = perTask(() => /** @type {Map<string, [Element, number]>} */ (new Map()));
 
-const headingsIn = perTask((/** @type {Element} */ parent) => [
-  ...parent.querySelectorAll(`:scope > :is(${HEADINGS}), :scope > :is(header, hgroup) > :is(${HEADINGS})`),
-]);
+/**
+ * Its number among the siblings of its tag, or 0 if it has none.
+ * @param {Element} element
+ * @param {ParentNode} parent
+ */
+function numberAmongSiblings(element, parent) {
+  const tag = element.localName;
+  const [last, lastNumber = 0] = lastCounted(parent).get(tag) ?? [];
+  let number = 0;
+  if (!last && element instanceof HTMLTableRowElement && parent instanceof HTMLTableSectionElement) {
+    number = element.sectionRowIndex + 1;
+  } else {
+    /** @type {Element | null} */
+    let other = element;
+    for (; other && other !== last; other = other.previousElementSibling) if (other.localName === tag) number++;
+    if (other) number += lastNumber;
+  }
+  lastCounted(parent).set(tag, [element, number]);
+  if (number > 1) return number;
+  let next = element.nextElementSibling;
+  while (next && next.localName !== tag) next = next.nextElementSibling;
+  return next ? 1 : 0;
+}
+
+/** The last heading among the siblings before it, or in a header among them. */
+const headingBefore = perTask((/** @type {Element} */ element) => {
+  const isHeading = (/** @type {Element} */ other) => HEADING.test(other.localName);
+  let other = element.previousElementSibling;
+  for (let count = 0; other && count < FARTHEST_HEADING; other = other.previousElementSibling, count++) {
+    const heading = (/^(header|hgroup)$/.test(other.localName) ? [...other.children] : [other]).findLast(isHeading);
+    if (heading) return heading;
+  }
+  return null;
+});
 
 /**
  * A selector for its place.
@@ -32,7 +63,7 @@ const headingsIn = perTask((/** @type {Element} */ parent) => [
  */
 function pathOf(element) {
   const parent = element.parentNode;
-  const number = parent && childrenByTag(parent).get(element);
+  const number = parent && numberAmongSiblings(element, parent);
   const own = CSS.escape(element.localName) + (number ? `:nth-of-type(${number})` : "");
   if (parent instanceof ShadowRoot) return `${pathOf(parent.host)} >> ${own}`;
   return parent instanceof Element && element !== document.body ? `${pathOf(parent)} > ${own}` : own;
@@ -44,9 +75,7 @@ function pathOf(element) {
  */
 function sectionOf(element) {
   for (const step of lineageOf(element)) {
-    const precedes = (/** @type {Element} */ heading) =>
-      heading.compareDocumentPosition(step) === Node.DOCUMENT_POSITION_FOLLOWING;
-    const heading = step.parentElement && headingsIn(step.parentElement).findLast(precedes);
+    const heading = headingBefore(step);
     if (heading) return tidy(visibleText(heading), LONGEST_LOCATOR);
   }
   return "";
@@ -125,16 +154,19 @@ function addressOf(written) {
  */
 function formLocators(form, element) {
   const action = element.getAttribute("formaction") ?? Element.prototype.getAttribute.call(form, "action");
-  const buttons = Element.prototype.querySelectorAll.call(form, "button, input[type=submit], input[type=image]");
-  const submitters = [...buttons].filter((button) => /** @type {HTMLButtonElement} */ (button).type !== "button");
+  const isOnlySubmitter =
+    element.matches(SUBMITTERS) &&
+    Element.prototype.querySelector.call(form, SUBMITTERS) === element &&
+    Element.prototype.querySelectorAll.call(form, SUBMITTERS).length === 1;
   const fields = "input[name]:not([type=hidden], [type=submit]), select[name], textarea[name]";
-  const firstField = tidy(Element.prototype.querySelector.call(form, fields)?.getAttribute("name"), LONGEST_LOCATOR);
+  const firstField = () =>
+    tidy(Element.prototype.querySelector.call(form, fields)?.getAttribute("name"), LONGEST_LOCATOR);
   return {
     form:
       addressOf(action)
         .replace(/[?#].*/, "")
         .replace(/\d+/g, "*") || ".",
-    submits: submitters.length === 1 && submitters[0] === element ? firstField || "nothing" : "",
+    submits: isOnlySubmitter ? firstField() || "nothing" : "",
   };
 }
 

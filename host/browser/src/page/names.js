@@ -82,13 +82,19 @@ export function isEditingHost(element) {
 
 // Each read of `element.labels` searches the whole tree.
 const labelsInTree = perTask((/** @type {Node} */ tree) => {
-  const labels = /** @type {ParentNode} */ (tree).querySelectorAll("label");
+  // The browser keeps a document's list up to date.
+  const labels =
+    tree === document
+      ? document.getElementsByTagName("label")
+      : /** @type {ParentNode} */ (tree).querySelectorAll("label");
   return Map.groupBy(labels, (label) => /** @type {Element | null} */ (label.control));
 });
 
 /** @param {Element} element */
 export function labelsOf(element) {
-  return labelsInTree(element.getRootNode()).get(element) ?? [];
+  if (element.hasAttribute("id")) return labelsInTree(element.getRootNode()).get(element) ?? [];
+  const around = element.closest("label");
+  return around?.control === element ? [around] : [];
 }
 
 /**
