@@ -34,7 +34,7 @@ pub struct ContextOptions {
     pub allowed_sites: Vec<SitePattern>,
     pub proxy: Option<Proxy>,
     pub emulation: Emulation,
-    /// Applies to direct connections, in a browser that was started here.
+    /// Applies in a browser that was started here.
     pub reach: Option<Reach>,
 }
 
@@ -75,7 +75,7 @@ impl Context {
         let sites = &options.allowed_sites;
         let disguise = Disguise::new(&options.emulation, browser.0.version.get_or_init(Default::default))?;
         let (relay, gate, site_limit) = match (options.proxy, options.reach.filter(|_| !browser.is_attached())) {
-            (Some(proxy), _) => (Some(ProxyRelay::start(proxy, sites.clone()).await?), None, None),
+            (Some(proxy), reach) => (Some(ProxyRelay::start(proxy, sites.clone(), reach).await?), None, None),
             (None, Some(reach)) => (None, Some(Gate::open(reach, sites.clone()).await?), None),
             (None, None) => (None, None, (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?),
         };

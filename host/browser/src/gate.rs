@@ -4,7 +4,7 @@
 //! it checked. So the rule also holds for script, images, WebSockets and workers, and for a name whose answer changes.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,11 +12,11 @@ use civetta_core::{Error, ErrorCode, Result, SitePattern};
 use futures::future::select_ok;
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::net::TcpStream;
 use url::{Host, Url};
 
 use crate::Reach;
+use crate::doorway::Doorway;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 /// Before a host's next address is tried beside the last.
@@ -38,7 +38,7 @@ pub(crate) struct Gate {
     pub address: String,
     pub bypass: String,
     rules: Arc<Rules>,
-    listener: AbortHandle,
+    _doorway: Doorway,
 }
 
 struct Rules {
@@ -49,13 +49,12 @@ struct Rules {
 
 impl Gate {
     pub async fn open(reach: Reach, allowed_sites: Vec<SitePattern>) -> Result<Self> {
-        let unbound = |cause| Error::io("listen on loopback", cause);
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(unbound)?;
-        let address = format!("socks5://{}", listener.local_addr().map_err(unbound)?);
         let rules = Arc::new(Rules { reach, allowed_sites, last_failure: Mutex::default() });
-        let listener = tokio::spawn(rules.clone().listen(listener)).abort_handle();
+        let attending = rules.clone();
+        let doorway = Doorway::open(move |browser| attending.clone().attend(browser)).await?;
+        let address = format!("socks5://{}", doorway.address);
         // Loopback and link-local addresses bypass any proxy unless they are subtracted.
-        Ok(Self { address, bypass: "<-loopback>".to_owned(), rules, listener })
+        Ok(Self { address, bypass: "<-loopback>".to_owned(), rules, _doorway: doorway })
     }
 
     /// The browser learns only that its proxy failed.
@@ -64,27 +63,8 @@ impl Gate {
     }
 }
 
-impl Drop for Gate {
-    fn drop(&mut self) {
-        self.listener.abort();
-    }
-}
-
 impl Rules {
-    async fn listen(self: Arc<Self>, listener: TcpListener) {
-        let mut connections = JoinSet::new();
-        loop {
-            match listener.accept().await {
-                Ok((browser, _)) => drop(connections.spawn(self.clone().attend(browser))),
-                // Out of descriptors, for now.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            }
-            while connections.try_join_next().is_some() {}
-        }
-    }
-
     async fn attend(self: Arc<Self>, mut browser: TcpStream) -> io::Result<()> {
-        browser.set_nodelay(true)?;
         let (host, port) = read_request(&mut browser).await?;
         let connected = self.connect(&host, port).await.map_err(|error| *self.last_failure.lock() = Some(error));
         let status = if connected.is_ok() { SUCCEEDED } else { FAILED };

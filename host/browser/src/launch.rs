@@ -39,8 +39,9 @@ const ARGUMENTS: &[&str] = &[
     "--no-pings",
     "--password-store=basic",
     "--use-mock-keychain",
-    // UDP would go round a session's proxy.
+    // UDP would go round a session's proxy and its address rule. The second is the headless shell's spelling.
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     // Every tab runs at full speed, and takes input before its first paint.
     "--allow-pre-commit-input",
     "--disable-background-timer-throttling",

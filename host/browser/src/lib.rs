@@ -12,6 +12,7 @@ mod cdp;
 mod console;
 mod context;
 mod document;
+mod doorway;
 mod downloads;
 mod element;
 mod emulation;

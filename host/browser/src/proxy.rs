@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{AddressScope, Error, ErrorCode, Result};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -29,6 +29,12 @@ impl Proxy {
             .await?;
         let address = addresses.iter().min_by_key(|address| address.is_ipv6()).ok_or_else(unknown)?;
         Ok(Self { authority: address.to_string(), ..self })
+    }
+
+    /// Whether it may be on this machine or its network.
+    pub(crate) async fn is_nearby(&self) -> bool {
+        let found = tokio::net::lookup_host(&self.authority).await;
+        !found.is_ok_and(|mut all| all.all(|address| AddressScope::of(address.ip()) == AddressScope::Public))
     }
 }
 

@@ -3,7 +3,6 @@
 //! Chromium cannot log in to a SOCKS proxy, and to an HTTP one only if every request is intercepted. The relay logs in
 //! for it, and knows no way out but the proxy.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,12 +18,13 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::AbortHandle;
+use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
 use tower_service::Service;
 use url::Url;
 
-use crate::Proxy;
+use crate::doorway::Doorway;
+use crate::{Proxy, Reach};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -36,30 +36,31 @@ pub(crate) struct ProxyRelay {
     pub address: String,
     pub bypass: String,
     route: Arc<Route>,
-    listener: AbortHandle,
+    _doorway: Doorway,
 }
 
 struct Route {
     proxy: Proxy,
     allowed_sites: Vec<SitePattern>,
+    reach: Option<Reach>,
+    is_nearby: OnceCell<bool>,
     /// The host that was last out of reach, and why.
     failure: Mutex<Option<(String, String)>>,
 }
 
 impl ProxyRelay {
-    pub async fn start(proxy: Proxy, allowed_sites: Vec<SitePattern>) -> Result<Self> {
+    pub async fn start(proxy: Proxy, allowed_sites: Vec<SitePattern>, reach: Option<Reach>) -> Result<Self> {
         if proxy.bypass.is_some() && !allowed_sites.is_empty() {
             let message = "a session that is limited to some sites cannot have hosts that bypass its proxy";
             return Err(Error::new(ErrorCode::InvalidInput, message));
         }
-        let unbound = |cause| Error::io("listen on loopback", cause);
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(unbound)?;
-        let address = format!("http://{}", listener.local_addr().map_err(unbound)?);
         // Loopback bypasses any proxy unless it is subtracted.
         let bypass = format!("<-loopback>,{}", proxy.bypass.as_deref().unwrap_or_default());
-        let route = Arc::new(Route { proxy, allowed_sites, failure: Mutex::default() });
-        let listener = tokio::spawn(route.clone().listen(listener)).abort_handle();
-        Ok(Self { address, bypass, route, listener })
+        let route =
+            Arc::new(Route { proxy, allowed_sites, reach, is_nearby: OnceCell::new(), failure: Mutex::default() });
+        let attending = route.clone();
+        let doorway = Doorway::open(move |browser| attending.clone().attend(browser)).await?;
+        Ok(Self { address: format!("http://{}", doorway.address), bypass, route, _doorway: doorway })
     }
 
     /// The browser learns only that its connection was dropped.
@@ -72,36 +73,21 @@ impl ProxyRelay {
     }
 }
 
-impl Drop for ProxyRelay {
-    fn drop(&mut self) {
-        self.listener.abort();
-    }
-}
-
 impl Route {
-    async fn listen(self: Arc<Self>, listener: TcpListener) {
-        loop {
-            let Ok((stream, _)) = listener.accept().await else {
-                // Out of descriptors, for now.
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                continue;
-            };
-            let _ = stream.set_nodelay(true);
-            let route = self.clone();
-            let service = service_fn(move |request| route.clone().answer(request));
-            let mut server = hyper::server::conn::http1::Builder::new();
-            server.preserve_header_case(true).auto_date_header(false);
-            tokio::spawn(server.serve_connection(TokioIo::new(stream), service).with_upgrades());
-        }
+    async fn attend(self: Arc<Self>, browser: TcpStream) -> hyper::Result<()> {
+        let service = service_fn(move |request| self.clone().answer(request));
+        let mut server = hyper::server::conn::http1::Builder::new();
+        server.preserve_header_case(true).auto_date_header(false);
+        server.serve_connection(TokioIo::new(browser), service).with_upgrades().await
     }
 
     /// An error drops the connection, so that the browser shows no page at all.
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Failure> {
         let host = request.uri().host().unwrap_or_default().to_owned();
-        let answer = match self.allows(&request)? {
-            false => Err("the session is limited to other sites".into()),
-            true if request.method() == Method::CONNECT => self.tunnel(request).await,
-            true => self.forward(request).await,
+        let answer = match self.admit(request.method(), request.uri()).await {
+            Err(refusal) => Err(refusal),
+            Ok(()) if request.method() == Method::CONNECT => self.tunnel(request).await,
+            Ok(()) => self.forward(request).await,
         };
         let mut failure = self.failure.lock();
         match &answer {
@@ -114,12 +100,20 @@ impl Route {
         answer
     }
 
-    fn allows(&self, request: &Request<Incoming>) -> Result<bool, Failure> {
-        let authority = request.uri().authority().ok_or("the request names no host")?;
+    async fn admit(&self, method: &Method, target: &Uri) -> Result<(), Failure> {
+        let authority = target.authority().ok_or("the request names no host")?;
         // A tunnel carries HTTPS, or a WebSocket of either kind.
-        let schemes: &[&str] = if request.method() == Method::CONNECT { &["https", "ws"] } else { &["http"] };
-        let mut urls = schemes.iter().filter_map(|scheme| Url::parse(&format!("{scheme}://{authority}")).ok());
-        Ok(self.allowed_sites.is_empty() || urls.any(|url| self.allowed_sites.iter().any(|site| site.matches(&url))))
+        let schemes: &[&str] = if method == Method::CONNECT { &["https", "ws"] } else { &["http"] };
+        let urls = schemes.iter().map(|scheme| Url::parse(&format!("{scheme}://{authority}")));
+        let urls = urls.collect::<Result<Vec<_>, _>>()?;
+        let is_allowed = |url| self.allowed_sites.iter().any(|site| site.matches(url));
+        if !self.allowed_sites.is_empty() && !urls.iter().any(is_allowed) {
+            return Err("the session is limited to other sites".into());
+        }
+        let Some(reach) = &self.reach else { return Ok(()) };
+        // What a name means to a proxy on the internet is no address of ours.
+        let looks_names_up = *self.is_nearby.get_or_init(|| self.proxy.is_nearby()).await;
+        reach.admit(&urls[0], looks_names_up).await.map_err(|refusal| refusal.message.into())
     }
 
     async fn tunnel(&self, request: Request<Incoming>) -> Result<Response<Body>, Failure> {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 
 use civetta_core::{AddressScope, Error, ErrorCode, Result};
-use url::Host;
+use url::{Host, Url};
 
 /// Clouds that keep a machine's credentials outside the link-local ranges: AWS over IPv6, and Alibaba.
 const METADATA: [IpAddr; 2] =
@@ -29,6 +29,18 @@ impl Reach {
             AddressScope::Loopback | AddressScope::Private if !self.private => {
                 Err("a private address, which the operator can allow with `--private-addresses allow`")
             }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a connection that somebody else makes, who may know names that are unknown here.
+    pub async fn admit(&self, url: &Url, looks_names_up: bool) -> Result<()> {
+        let is_judged = looks_names_up || AddressScope::of_literal(url).is_some();
+        let Some((host, port)) = url.host().zip(url.port_or_known_default()).filter(|_| is_judged) else {
+            return Ok(());
+        };
+        match self.resolve(&host, port).await {
+            Err(error) if error.code == ErrorCode::OriginDenied => Err(error),
             _ => Ok(()),
         }
     }

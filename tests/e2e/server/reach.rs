@@ -10,6 +10,11 @@ fn goto(api: &Api, session: &str, url: &str) -> Value {
     api.execute(session, json!({"type": "goto", "url": url}))["error"].clone()
 }
 
+fn fetch(url: &str) -> Value {
+    let code = format!("fetch('{url}', {{mode: 'no-cors'}}).then(() => 'reached', () => 'refused')");
+    json!({"type": "evaluate_js", "code": code})
+}
+
 #[test]
 fn a_session_reaches_a_local_app_but_not_its_own_server_or_files() {
     let (workspace, site) = (workspace(), site());
@@ -48,7 +53,6 @@ fn private_addresses_are_refused_unless_the_server_may_reach_them() {
 #[test]
 fn the_rule_also_holds_for_what_a_page_asks_for_by_itself() {
     let (workspace, site) = (workspace(), site());
-    let fetch = |url: &str| json!({"type": "evaluate_js", "code": format!("fetch('{url}', {{mode: 'no-cors'}}).then(() => 'reached', () => 'refused')")});
     let served = workspace.serve(&[]);
     let api = served.admin();
     let session = api.start(json!({}));
@@ -61,4 +65,55 @@ fn the_rule_also_holds_for_what_a_page_asks_for_by_itself() {
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let error = goto(&api, &session, &format!("http://{}", closed.local_addr().unwrap()));
     assert!(error["message"].as_str().unwrap().contains("connection refused"), "{error}");
+}
+
+#[test]
+fn a_proxy_is_no_way_round_the_rule() {
+    // A web server takes a request for a proxy as one for itself, which shows what the proxy was asked for.
+    let (workspace, [site, proxy]) = (workspace(), [(); 2].map(|()| site()));
+    let served = workspace.serve(&["--proxy", &proxy.url("")]);
+    let api = served.new_key(json!({"name": "user"}));
+    for proxies in [json!(true), json!([{"type": "external", "server": proxy.url("")}])] {
+        let session = api.start(json!({"proxies": proxies}));
+        api.goto(&session, &site.url("/"));
+        assert_eq!(api.execute(&session, fetch(&site.other("/")))["outcome"]["data"], "reached");
+        assert_eq!(api.execute(&session, fetch(&format!("{}/health", served.url)))["outcome"]["data"], "refused");
+    }
+    assert!(proxy.requests().iter().all(|request| !request.path.contains("health")));
+}
+
+#[test]
+fn only_the_admin_uses_a_browser_that_was_attached_to() {
+    let workspace = workspace();
+    let served = workspace.serve(&["--cdp-url", &site().url("")]);
+    let refusal = served.new_key(json!({"name": "user"})).post("/sessions/start", json!({})).refusal(403);
+    assert!(refusal.contains("cannot be checked"), "{refusal}");
+}
+
+#[test]
+fn webrtc_sends_no_udp() {
+    let (workspace, site) = (workspace(), site());
+    let served = workspace.serve(&[]);
+    let (api, stun) = (served.admin(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+    stun.set_nonblocking(true).unwrap();
+    let gather = |options: Value, until: &str| {
+        let code = format!(
+            "window.peer = new RTCPeerConnection({{iceServers: [{{urls: 'stun:{}'}}]}}); peer.createDataChannel('a');
+            await peer.setLocalDescription();
+            while (peer.iceGatheringState !== '{until}') await new Promise((done) => setTimeout(done, 20))",
+            stun.local_addr().unwrap()
+        );
+        let session = api.start(options);
+        api.goto(&session, &site.url("/"));
+        assert_eq!(
+            api.execute(&session, json!({"type": "evaluate_js", "code": code, "timeout": 60_000}))["success"],
+            true
+        );
+    };
+    gather(json!({}), "complete");
+    assert!(stun.recv(&mut [0; 512]).is_err());
+    // The stand-in does hear a browser that is free to send.
+    let free = ["--webrtc-ip-handling-policy=default", "--force-webrtc-ip-handling-policy=default"];
+    gather(json!({"chrome_args": free}), "gathering");
+    api.until("/health", |_| stun.recv(&mut [0; 512]).is_ok());
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use civetta_browser::{BrowserType, Emulation, Proxy, Reach};
-use civetta_core::{AddressScope, Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Result};
 use civetta_session::{Access, BrowserOptions, Guard, SessionOptions};
 use url::Url;
 
@@ -18,8 +18,8 @@ use crate::server::wire::{AspectRatio, ExternalProxy, Proxies, ProxyChoice, Sess
 const DEFAULT_IDLE_MINUTES: f64 = 3.0;
 const DEFAULT_TOTAL_MINUTES: f64 = 15.0;
 
-/// Refuses a document before it is asked for, so that the refusal has a clear reason. Names are left to the gate,
-/// which has to look them up anyway, or to the proxy, which is there so that nothing is looked up here.
+/// Refuses a document before it is asked for, so that the refusal has a clear reason. Names are left to the gate
+/// or the proxy's relay, which see every connection.
 struct WithinReach {
     reach: Reach,
     /// A browser that was attached to has no gate.
@@ -38,6 +38,9 @@ impl Server {
         let mut options = SessionOptions { for_model, may_use_model, ..self.options_for(caller, &request).await? };
         if let Some(reach) = self.0.reach.clone() {
             let looks_names_up = host.browser().options().cdp_url.is_some();
+            if looks_names_up {
+                caller.require_admin("a browser that was attached to, whose connections cannot be checked,")?;
+            }
             options.guard = Some(Arc::new(WithinReach { reach, looks_names_up }));
         }
 
@@ -177,14 +180,7 @@ impl Server {
 impl Guard for WithinReach {
     async fn permit(&self, access: Access, url: &Url) -> Result<()> {
         let is_load = matches!(access, Access::Navigate | Access::Load | Access::LoadInFrame);
-        let is_judged = is_load && (self.looks_names_up || AddressScope::of_literal(url).is_some());
-        match url.host().zip(url.port_or_known_default()).filter(|_| is_judged) {
-            Some((host, port)) => match self.reach.resolve(&host, port).await {
-                Err(error) if error.code == ErrorCode::OriginDenied => Err(error),
-                _ => Ok(()),
-            },
-            None => Ok(()),
-        }
+        if is_load { self.reach.admit(url, self.looks_names_up).await } else { Ok(()) }
     }
 }
 
