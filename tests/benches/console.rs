@@ -1,4 +1,5 @@
-//! How soon the live view shows a change, and how much recording slows a session.
+//! How soon the live view shows a change, and how much recording slows a session, its end included. Fails if a
+//! target is missed.
 
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,8 @@ use civetta_test_support::{Api, Reply, ScriptedModel, Served, Site, Workspace};
 use serde_json::{Value, json};
 
 const ROUNDS: usize = 5;
+const MOST_LAG_MS: f64 = 150.0;
+const MOST_SLOWING: f64 = 0.1;
 const THINKING: Duration = Duration::from_secs(1);
 /// Black or white by the wall clock's second, which the viewer reads too.
 const BLINKING: &str = "<script>(function blink() { const now = Date.now();
@@ -21,7 +24,7 @@ const LAGS: &str = "const pen = document.querySelector('canvas').getContext('2d'
       lags.push((Date.now() - (was ? 1000 : 0)) % 2000);
     }
     const sorted = lags.slice(1).sort((a, b) => a - b);
-    return `median ${sorted[10]} ms, worst of 20 ${sorted[19]} ms`";
+    return `${sorted[10]} ${sorted[19]}`";
 
 fn main() {
     let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
@@ -45,12 +48,15 @@ fn main() {
     viewer.execute(json!({"type": "wait_for", "text": "Take over"})).unwrap();
     let measuring = json!({"type": "evaluate_js", "code": LAGS, "timeout": 60_000});
     let lags = viewer.call("execute", json!({"action": measuring, "observe": false})).unwrap();
-    println!("from a change to the viewer's canvas: {}", lags.lines().last().unwrap());
+    let (median, worst) = lags.lines().last().unwrap().split_once(' ').unwrap();
+    println!("from a change to the viewer's canvas: median {median} ms, worst of 20 {worst} ms");
     drop(viewer);
     api.delete(&format!("{session}/stop"));
 
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    compare(&api, "an agent checks out, with a model that takes 1 s", |session| {
+    let mut slowings = Vec::new();
+    let mut compare = |name, work: &dyn Fn(&str)| slowings.push(slowing(&api, name, work));
+    compare("an agent checks out, with a model that takes 1 s", &|session| {
         let shop = runtime.block_on(Shop::start()).unwrap();
         let task = json!({"session_id": session.trim_start_matches("/sessions/"), "task": "Buy", "url": shop.url("/")});
         let agent = api.post("/agents/start", task).json();
@@ -58,30 +64,45 @@ fn main() {
         assert_eq!(ended["success"], true);
     });
     let take = |session: &str, action: Value| assert_eq!(api.execute(session, action)["success"], true);
-    compare(&api, "a script fills and clicks 50 times on one page", |session| {
+    compare("a script fills and clicks 100 times on one page", &|session| {
         api.goto(session, &site.url("/"));
-        for round in 0..50 {
+        for round in 0..100 {
             take(session, json!({"type": "fill", "selector": "input", "value": round.to_string()}));
             take(session, json!({"type": "click", "selector": "button"}));
         }
     });
-    compare(&api, "a script opens and observes 20 pages on loopback", |session| {
+    compare("a script opens and observes 20 pages on loopback", &|session| {
         for page in 0..20 {
             api.goto(session, &site.url(&format!("/?{page}")));
             api.post(&format!("{session}/page/observe"), json!({"screenshot": false})).json();
         }
     });
+    compare("a script clicks and observes with a picture, as Notte's clients do, 20 times", &|session| {
+        api.goto(session, &site.url("/"));
+        for _ in 0..20 {
+            take(session, json!({"type": "click", "selector": "button"}));
+            api.post(&format!("{session}/page/observe"), json!({})).json();
+        }
+    });
+    compare("a script clicks 20 times, 120 ms apart, so that pictures meet actions", &|session| {
+        api.goto(session, &site.url("/"));
+        for _ in 0..20 {
+            std::thread::sleep(Duration::from_millis(120));
+            take(session, json!({"type": "click", "selector": "button"}));
+        }
+    });
+    assert!(worst.parse::<f64>().unwrap() <= MOST_LAG_MS, "the live view lags by more than {MOST_LAG_MS} ms");
+    assert!(slowings.iter().all(|slowing| *slowing <= MOST_SLOWING), "recording slows a session by more than 10%");
 }
 
-fn compare(api: &Api, name: &str, work: impl Fn(&str)) {
+fn slowing(api: &Api, name: &str, work: &dyn Fn(&str)) -> f64 {
     let rounds = [(); ROUNDS].map(|()| {
         [false, true].map(|recording| {
             let session = api.start(json!({"recording": recording}));
             let began = Instant::now();
             work(&session);
-            let took = began.elapsed();
             api.delete(&format!("{session}/stop"));
-            took
+            began.elapsed()
         })
     });
     let [off, on] = [0, 1].map(|side| {
@@ -89,5 +110,7 @@ fn compare(api: &Api, name: &str, work: impl Fn(&str)) {
         times.sort();
         times[ROUNDS / 2]
     });
-    println!("{name}: {off:.2?} unrecorded, {on:.2?} recorded ({:+.1}%)", (on.div_duration_f64(off) - 1.0) * 100.0);
+    let slowing = on.div_duration_f64(off) - 1.0;
+    println!("{name}: {off:.2?} unrecorded, {on:.2?} recorded ({:+.1}%)", slowing * 100.0);
+    slowing
 }

@@ -1,5 +1,5 @@
-//! What the server costs: the start of a warm session, an action over HTTP beside the same action in the session, and
-//! the picture after each step. Fails if a target is missed.
+//! What the server costs: the start of a warm session, and an action over HTTP beside the same action in the
+//! session. Fails if a target is missed.
 
 use std::time::Instant;
 
@@ -7,7 +7,7 @@ use civetta_test_support::{Site, Workspace};
 use serde_json::json;
 
 const STARTS: usize = 20;
-const ACTIONS: usize = 100;
+const ACTIONS: usize = 300;
 const MAX_START_MS: f64 = 100.0;
 const MAX_ADDED_MS: f64 = 1.0;
 
@@ -37,17 +37,18 @@ fn main() {
     }));
     println!("Start of a warm session, median of {STARTS}: {start:.1} ms");
 
-    let [(plain, added), (recorded, _)] = [false, true].map(|recording| {
+    let [_, added] = [false, true].map(|recording| {
         let session = api.start(json!({"recording": recording}));
         api.goto(&session, &site.url("/"));
         let click = || api.execute(&session, json!({"type": "click", "selector": "button"}));
         let whole: Vec<_> = (0..ACTIONS).map(|_| timed(click).0).collect();
         let history = api.get(&format!("{session}/history")).json();
         let inner = history["steps"].as_array().unwrap()[1..].iter().map(|step| step["duration_ms"].as_f64().unwrap());
-        (median(whole.iter().copied()), median(whole.iter().zip(inner).map(|(whole, inner)| whole - inner)))
+        let added = median(whole.iter().zip(inner).map(|(whole, inner)| whole - inner));
+        let (kind, click) = (if recording { "recorded" } else { "unrecorded" }, median(whole.into_iter()));
+        println!("A click, {kind}, median of {ACTIONS} in a row: {click:.2} ms, of which HTTP and the client are {added:.2} ms");
+        added
     });
-    println!("A click over HTTP, median of {ACTIONS}: {plain:.2} ms, of which HTTP and the client are {added:.2} ms");
-    println!("The same, one straight after another, with a picture of each: {recorded:.2} ms");
 
     assert!(start <= MAX_START_MS, "a warm session takes more than {MAX_START_MS} ms to start");
     assert!(added <= MAX_ADDED_MS, "HTTP adds more than {MAX_ADDED_MS} ms to an action");

@@ -5,6 +5,7 @@ import time
 
 import av
 import pytest
+import requests
 from notte_sdk import AsyncNotteClient
 from notte_sdk.errors import NotteAPIError
 from playwright.sync_api import Error as PlaywrightError
@@ -43,8 +44,11 @@ def test_playwright_drives_its_own_session_and_sees_no_other(client, session, si
 
 def test_the_replay_plays_each_step(client, site, tmp_path):
     with client.Session(viewport_width=641, viewport_height=501) as session:
-        for colour in ["red", "blue", "red"]:
+        for step, colour in enumerate(["red", "blue", "red"]):
             session.execute(type="goto", url=f"{site}/{colour}.html")
+            # It is answered once the step is pictured.
+            picture = f"{client.sessions.server_url}/sessions/{session.session_id}/steps/{step}/picture"
+            requests.get(picture, headers={"Authorization": f"Bearer {client.sessions.token}"}).raise_for_status()
         with pytest.raises(ValueError, match="still active"):
             session.replay()
     with av.open(session.replay().download(tmp_path / "replay.mp4")) as video:

@@ -15,6 +15,9 @@ pub trait Witness: Send + Sync {
 
     /// The step is now in the history, at index `number`. The next caller waits while a clone of `page` is kept.
     fn stepped(&self, page: &Page, number: usize, step: &Step);
+
+    /// The session's caller has had the viewport pictured between two actions.
+    fn pictured(&self, jpeg: &[u8]);
 }
 
 /// One action that a session was asked for, and how it ended.

@@ -48,4 +48,4 @@ pub use scrape::{NamedScraper, Scraper};
 pub use session::{Session, SessionOptions};
 pub use takeover::{BY_HAND, Choices, Takeover};
 pub use trace::{Candidate, Trace};
-pub use watching::{Inspection, LiveView, Placed, Stillness};
+pub use watching::{Inspection, LiveView, Placed};

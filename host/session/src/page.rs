@@ -84,7 +84,6 @@ impl Page {
     pub async fn execute(&self, action: Value) -> Result<Outcome> {
         if self.depth == 0 {
             self.session.0.witness.get().inspect(|witness| witness.acting(self, &action));
-            self.until_free_to_move().await;
         }
         let (started_at, started) = (Timestamp::now(), Instant::now());
         let (url_before, document_before) = (self.url(), self.document_serial());

@@ -15,10 +15,20 @@ const ELEMENT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Page {
     pub async fn screenshot(&self, options: &ScreenshotOptions) -> Result<Picture> {
-        // These change what is drawn.
         if options.draw_ids || options.full_page || options.id.is_some() || options.selector.is_some() {
-            self.until_free_to_move().await;
+            let _camera = self.session.0.camera.lock().await;
+            return self.capture(options).await;
         }
+        let picture = self.capture(options).await?;
+        if let Some(witness) = self.session.0.witness.get().filter(|_| !options.png)
+            && !self.session.shows_typed_password().await
+        {
+            witness.pictured(&picture.bytes);
+        }
+        Ok(picture)
+    }
+
+    pub(crate) async fn capture(&self, options: &ScreenshotOptions) -> Result<Picture> {
         let locator = Locator { id: options.id.clone(), selector: options.selector.clone() };
         let area = &match locator.is_given() {
             true => Area::Element(self.find_live(&locator, Access::Read, Instant::now() + ELEMENT_PATIENCE).await?.0),

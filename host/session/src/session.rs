@@ -74,7 +74,8 @@ pub(crate) struct Shared {
     /// What went wrong at the start, for the first action to report.
     pub warning: Mutex<Option<String>>,
     write_back: OnceLock<Arc<WriteBack>>,
-    pub stillness: Arc<tokio::sync::Mutex<()>>,
+    /// A screenshot may resize the page for a moment, and would spoil another that is being taken.
+    pub camera: tokio::sync::Mutex<()>,
     /// The fields that a person has typed a password into.
     pub typed_passwords: Mutex<Vec<civetta_browser::Element>>,
     browser: SharedBrowser,
@@ -153,7 +154,7 @@ impl Session {
             last_seen: Mutex::default(),
             history: Mutex::default(),
             witness: OnceLock::new(),
-            stillness: Arc::default(),
+            camera: tokio::sync::Mutex::default(),
             typed_passwords: Mutex::default(),
             browser,
             life: Mutex::new(Life::NotStarted),

@@ -44,7 +44,6 @@ pub struct Choices {
 impl Page {
     pub async fn take_over(self) -> Result<Takeover> {
         let context = self.session.context().await?;
-        self.until_free_to_move().await;
         self.regain_control().await;
         let began = (Timestamp::now(), Instant::now());
         Ok(Takeover {
@@ -104,7 +103,6 @@ impl Takeover {
     pub async fn execute(&mut self, action: serde_json::Value) -> Result<Outcome> {
         self.record();
         let result = self.page.execute(action).await;
-        self.page.until_free_to_move().await;
         self.began = (Timestamp::now(), Instant::now());
         result
     }
@@ -182,6 +180,13 @@ impl Session {
                 self.0.passwords.remember(&now.value);
             }
         }
+    }
+
+    /// Whether a vault's secret, or a password that a person typed, could come to be drawn.
+    pub fn may_show_secrets(&self) -> bool {
+        let context = self.running_context().ok().flatten();
+        let is_there = |field: &Element| context.as_ref().and_then(|own| own.document(field.key().document)).is_some();
+        self.secrets().is_some() || self.0.typed_passwords.lock().iter().any(is_there)
     }
 
     /// Whether the page has unmasked a field that a person typed a password into.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use civetta_browser::{Point, Screencast};
-use civetta_core::Result;
+use civetta_core::{Error, ErrorCode, Result};
 use civetta_perception::Rect;
 use serde::Serialize;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::Mutex;
 
 use crate::page::Call;
 use crate::{DEFAULT_MAX_TOKENS, Page, Picture, ScreenshotOptions, Session};
@@ -20,11 +20,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 pub struct LiveView {
     session: Session,
     screencast: Screencast,
-}
-
-/// While it is kept, the page can be read, but the next action waits.
-pub struct Stillness {
-    _held: OwnedMutexGuard<()>,
 }
 
 /// The page's observation, and where each of its elements is.
@@ -49,24 +44,33 @@ impl Session {
 
     /// A JPEG of the viewport, without waiting for the page. `None` while a password that a person typed can be read.
     pub async fn picture(&self) -> Result<Option<Picture>> {
-        if self.shows_typed_password().await {
-            return Ok(None);
+        let was_shown = self.shows_typed_password().await;
+        let picture = self.look_on().await?;
+        Ok((!was_shown && !self.shows_typed_password().await).then_some(picture))
+    }
+
+    /// A JPEG of what the browser last drew. It comes sooner than a picture, and also while the page is being left.
+    /// `None` if it could show a secret.
+    pub async fn glimpse(&self) -> Result<Option<Vec<u8>>> {
+        let jpeg = self.context().await?.screencast().next().await?;
+        Ok((!self.may_show_secrets()).then_some(jpeg))
+    }
+
+    /// A screenshot outside anybody's turn.
+    async fn look_on(&self) -> Result<Picture> {
+        let onlooker = Page::new(self.clone(), Arc::new(Mutex::new(())).lock_owned().await).nested(Call::default());
+        let _camera = self.0.camera.lock().await;
+        let (options, document) = (ScreenshotOptions::default(), onlooker.document_serial());
+        // The browser never answers for a page that it has left.
+        let leaving = async {
+            while onlooker.document_serial() == document {
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+        };
+        tokio::select! {
+            picture = onlooker.capture(&options) => picture,
+            () = leaving => Err(Error::new(ErrorCode::PageGone, "the page was left before it was pictured")),
         }
-        self.onlooker().await.screenshot(&ScreenshotOptions::default()).await.map(Some)
-    }
-
-    /// `None` if it is being held still already. An action that is under way goes on.
-    pub fn hold_still(&self) -> Option<Stillness> {
-        self.0.stillness.clone().try_lock_owned().ok().map(|held| Stillness { _held: held })
-    }
-
-    pub async fn wait_to_hold_still(&self) -> Stillness {
-        Stillness { _held: self.0.stillness.clone().lock_owned().await }
-    }
-
-    /// The page, outside anybody's turn. Only for reading.
-    async fn onlooker(&self) -> Page {
-        Page::new(self.clone(), Arc::new(Mutex::new(())).lock_owned().await).nested(Call::default())
     }
 }
 
@@ -76,7 +80,7 @@ impl LiveView {
         let frame = self.screencast.next().await?;
         // The browser's own frames would show a vault's secrets, so they only tell when to take a screenshot.
         while self.session.scrubber().is_some() {
-            match self.session.onlooker().await.screenshot(&ScreenshotOptions::default()).await {
+            match self.session.look_on().await {
                 Ok(picture) => return Ok(picture.bytes),
                 Err(error) if !self.session.is_alive() => return Err(error),
                 Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
@@ -87,10 +91,6 @@ impl LiveView {
 }
 
 impl Page {
-    pub(crate) async fn until_free_to_move(&self) {
-        self.session.wait_to_hold_still().await;
-    }
-
     /// Unlike an observation, it is not the one that later changes are told against.
     pub async fn inspect(&self) -> Result<Inspection> {
         let (view, context) = (self.view().await?, self.session.context().await?);

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use civetta_test_support::script::doing;
-use civetta_test_support::{Reply, ScriptedModel};
+use civetta_test_support::{Api, Reply, ScriptedModel, Served};
 use serde_json::{Value, json};
 
 use super::{Person, open_session, site};
@@ -70,6 +70,59 @@ fn a_viewer_link_shows_its_session_and_nothing_else() {
     person.sees_colour(2);
     person.browser.goto(&link.replace(&session, &other));
     person.sees("This link no longer works");
+}
+
+#[test]
+fn a_shared_link_only_watches_unless_its_maker_gives_control() {
+    let (workspace, site) = (workspace(), site());
+    let model =
+        ScriptedModel::playing([doing([json!({"type": "help", "reason": "Whose name?"})]), Reply::done("Ada's")]);
+    let served = Served::start(model.serve(&mut workspace.serve_command(&[])));
+    let api = served.admin();
+    let (session, _) = open_session(&api, &site);
+    let task = json!({"session_id": session.trim_start_matches("/sessions/"), "task": "Ask", "interactive": true});
+    let agent = api.post("/agents/start", task).json()["agent_id"].clone();
+    let mut person = Person::logged_in(&served, &session);
+    person.clicks("button", "Share");
+    person.sees("Share this session");
+    let link =
+        |person: &mut Person| person.reads("document.querySelector('[name=link]').value").as_str().unwrap().to_owned();
+    let watching = link(&mut person);
+    person.clicks("checkbox", "Let its holder take over and answer the agent");
+    let controlling = link(&mut person);
+
+    person.browser.goto(&watching);
+    person.sees_colour(0);
+    person.sees("Whose name?");
+    assert_eq!(person.reads("/Take over|Continue/.test(document.body.innerText)"), false);
+    // By the token that has been renewed meanwhile.
+    person.waits_until(&format!("location.href !== {watching:?}"));
+    let reply = json!({"type": "reply", "agent_id": agent, "reply": {"answer": "Bo"}});
+    for message in [json!({"type": "control", "command": {"do": "take_over"}}), reply] {
+        let notice = person.reads(&format!(
+            "new Promise((resolve) => {{
+                const socket = new WebSocket(`ws://${{location.host}}${{location.pathname}}/socket${{location.search}}`);
+                socket.onopen = () => socket.send(JSON.stringify({message}));
+                socket.onmessage = ({{ data }}) => JSON.parse(data).type === 'notice' && resolve(JSON.parse(data).text);
+            }})"
+        ));
+        assert_eq!(notice, "this link only lets you watch");
+    }
+
+    person.browser.goto(&controlling);
+    person.fills("Answer", "Ada");
+    person.presses("Enter");
+    person.finds(".ending >> text=Ada's");
+
+    // The same owner's key without the scope `agents` is shown the session, and none of its runs.
+    let narrow = served.new_key(json!({"name": "narrow", "owner": "local", "scopes": ["sessions"]}));
+    let story = format!("{session}/viewer/story");
+    let runs = |api: &Api| api.get(&story).json()["agents"].as_array().unwrap().len();
+    let by_link = narrow.get(&session).json()["viewer_url"].as_str().unwrap().replace("/viewer?", "/viewer/story?");
+    assert_eq!((runs(&api), runs(&narrow), &served.anyone().get(&by_link).json()["agents"]), (1, 0, &json!([])));
+    api.delete(&format!("{session}/stop")).json();
+    assert_eq!((runs(&api), runs(&narrow)), (1, 0));
+    narrow.get("/agents").refusal(403);
 }
 
 #[test]

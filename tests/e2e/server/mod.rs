@@ -7,6 +7,7 @@ mod library;
 mod limits;
 mod options;
 mod reach;
+mod recording;
 mod requests;
 mod running;
 mod sdk;

@@ -3,6 +3,7 @@
 use civetta_test_support::{Api, Run, Served, Site};
 use serde_json::json;
 
+use super::recording::picture_of;
 use crate::workspace;
 
 const SEED: &str = "JBSWY3DPEHPK3PXPJBSWY3DP";
@@ -57,14 +58,13 @@ fn pictures_of_a_totp_key_go_when_it_is_saved() {
     let api = served.admin();
     make_vault(&api);
     let session = api.start(json!({"vault_id": "v"}));
-    let picture = |step: usize| format!("{session}/steps/{step}/picture");
     for (step, path) in ["/", "/?again", "/key"].into_iter().enumerate() {
         api.goto(&session, &site.url(path));
-        api.until(&picture(step), |answer| answer.status == 200);
+        assert_eq!(picture_of(&api, &session, step).0, step);
     }
     assert_eq!(api.execute(&session, json!({"type": "totp_save", "selector": "#key"}))["success"], true);
     api.delete(&format!("{session}/stop")).json();
-    assert_eq!([0, 2].map(|step| api.get(&picture(step)).status), [200, 404]);
+    assert_eq!([0, 2].map(|step| picture_of(&api, &session, step).0), [0, 3]);
 }
 
 #[test]

@@ -46,11 +46,19 @@ pub struct Caller {
     scopes: Vec<Scope>,
     /// The one session that a token opens.
     only_session: Option<String>,
+    /// Its token does not let it take a page over or answer an agent.
+    pub only_watches: bool,
 }
 
 impl Caller {
     pub fn admin() -> Self {
-        Self { owner: LOCAL_OWNER.to_owned(), key_id: None, scopes: vec![Scope::Admin], only_session: None }
+        Self {
+            owner: LOCAL_OWNER.to_owned(),
+            key_id: None,
+            scopes: vec![Scope::Admin],
+            only_session: None,
+            only_watches: false,
+        }
     }
 
     /// One who asked earlier, with the rights that their key has now. `None` if it was revoked.
@@ -95,6 +103,15 @@ impl Caller {
         if self.require(Scope::Agents).is_ok() { page } else { page.without_model() }
     }
 
+    pub fn as_onlooker(&self) -> Self {
+        Self { only_watches: true, ..self.clone() }
+    }
+
+    pub fn require_control(&self) -> Result<()> {
+        let refusal = || Error::new(ErrorCode::PermissionDenied, "this link only lets you watch");
+        (!self.only_watches).then_some(()).ok_or_else(refusal)
+    }
+
     pub fn may_see(&self, session_id: &str) -> bool {
         self.only_session.as_ref().is_none_or(|own| own == session_id)
     }
@@ -102,7 +119,7 @@ impl Caller {
 
 impl From<Key> for Caller {
     fn from(key: Key) -> Self {
-        Self { owner: key.owner, key_id: Some(key.key_id), scopes: key.scopes, only_session: None }
+        Self { owner: key.owner, key_id: Some(key.key_id), scopes: key.scopes, only_session: None, only_watches: false }
     }
 }
 

@@ -32,6 +32,7 @@ struct Claims {
     purpose: Purpose,
     owner: String,
     key: Option<String>,
+    only_watches: bool,
     exp: i64,
 }
 
@@ -46,13 +47,20 @@ impl Tokens {
 
     /// The caller that a token stands for, if it is good.
     pub async fn redeem(&self, token: &str, purpose: Purpose, keys: &Keys) -> Result<Option<Caller>> {
-        let Some(Claims { session, owner, key, .. }) = self.verify(token, purpose) else { return Ok(None) };
-        Ok(Caller::again(owner, key, keys).await?.map(|issuer| Caller { only_session: Some(session), ..issuer }))
+        let Some(Claims { session, owner, key, only_watches, .. }) = self.verify(token, purpose) else {
+            return Ok(None);
+        };
+        Ok(Caller::again(owner, key, keys).await?.map(|issuer| Caller {
+            only_session: Some(session),
+            only_watches,
+            ..issuer
+        }))
     }
 
     fn sign(&self, caller: &Caller, session_id: &str, purpose: Purpose, expiry: Timestamp) -> String {
-        let Caller { owner, key_id: key, .. } = caller.clone();
-        let claims = Claims { session: session_id.to_owned(), purpose, owner, key, exp: expiry.as_second() };
+        let Caller { owner, key_id: key, only_watches, .. } = caller.clone();
+        let claims =
+            Claims { session: session_id.to_owned(), purpose, owner, key, only_watches, exp: expiry.as_second() };
         jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(&self.0)).expect("HMAC cannot fail")
     }
 

@@ -40,6 +40,11 @@ fn add_viewer(api: &mut Api) {
     api.unlisted("/sessions/{session_id}/viewer", Needs::Nothing, get(files::viewer));
     api.unlisted("/sessions/{session_id}/viewer/story", VIEWER, get(story::whole));
     api.unlisted("/sessions/{session_id}/viewer/pictures/{number}", VIEWER, get(super::routes::step_picture));
+    api.unlisted(
+        "/sessions/{session_id}/viewer/pictures/{number}/earlier",
+        VIEWER,
+        get(super::routes::earlier_picture),
+    );
     api.unlisted("/sessions/{session_id}/viewer/socket", VIEWER, get(socket::open));
 }
 

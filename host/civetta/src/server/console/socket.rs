@@ -51,7 +51,7 @@ enum Heard {
 
 pub(super) struct Viewing {
     server: Server,
-    caller: Caller,
+    pub caller: Caller,
     pub live: Arc<Live>,
     outbox: mpsc::Sender<Message>,
     is_watching: tokio::sync::watch::Sender<bool>,
@@ -132,7 +132,7 @@ impl Viewing {
     }
 
     fn reply(&self, agent_id: &str, reply: Reply) -> civetta_core::Result<()> {
-        self.caller.require(Scope::Agents)?;
+        self.caller.require_control().and(self.caller.require(Scope::Agents))?;
         let run = self.live.stage.runs.borrow().last().cloned();
         let run = run.filter(|run| run.progress.borrow().info.agent_id == agent_id);
         run.ok_or_else(|| invalid("the agent has ended"))?.reply(reply)

@@ -15,6 +15,7 @@ use crate::server::wire::{AgentInfo, AgentStatus, SessionInfo};
 /// Tells a viewer what it has not heard yet. Each list comes with the index of its first item.
 pub struct Teller {
     sees_agents: bool,
+    only_watches: bool,
     steps: usize,
     /// The runs before this one have ended.
     run: usize,
@@ -24,7 +25,13 @@ pub struct Teller {
 
 impl Teller {
     pub fn new(caller: &Caller) -> Self {
-        Self { sees_agents: caller.require(Scope::Agents).is_ok(), steps: 0, run: 0, run_step: 0 }
+        Self {
+            sees_agents: caller.require(Scope::Agents).is_ok(),
+            only_watches: caller.only_watches,
+            steps: 0,
+            run: 0,
+            run_step: 0,
+        }
     }
 
     pub fn news(&mut self, live: &Live, session: &SessionInfo) -> Value {
@@ -43,7 +50,18 @@ impl Teller {
         }
         let (first, steps) = (self.steps, live.session().history(self.steps));
         self.steps += steps.len();
-        story(session, first, &steps, agents)
+        self.story(session, first, &steps, agents)
+    }
+
+    fn story(&self, session: &SessionInfo, first_step: usize, steps: &[Step], agents: Vec<Value>) -> Value {
+        json!({
+            "type": "story",
+            "only_watches": self.only_watches,
+            "session": session,
+            "first_step": first_step,
+            "steps": steps,
+            "agents": agents,
+        })
     }
 }
 
@@ -55,11 +73,7 @@ pub async fn whole(State(server): State<Server>, caller: Caller, Path(id): Path<
     let (session, steps) = (server.session_info(&caller, &id).await?, server.session_history(&caller, &id).await?);
     let runs = if teller.sees_agents { server.records().of_session(&caller.owner, &id).await? } else { Vec::new() };
     let agents = runs.iter().map(|run: &AgentInfo| agent(run, 0, run.report.as_ref().map_or(&[], |all| &all.steps)));
-    Ok(Json(story(&session, 0, &steps, agents.collect())))
-}
-
-fn story(session: &SessionInfo, first_step: usize, steps: &[Step], agents: Vec<Value>) -> Value {
-    json!({"type": "story", "session": session, "first_step": first_step, "steps": steps, "agents": agents})
+    Ok(Json(teller.story(&session, 0, &steps, agents.collect())))
 }
 
 fn agent(info: &AgentInfo, first_step: usize, steps: &[AgentStep]) -> Value {

@@ -5,9 +5,11 @@ mod input;
 mod listing;
 mod output;
 mod problem;
+mod range;
 
 pub use api::{Api, Describe, Operation};
 pub use input::{Body, Query, Upload};
 pub use listing::{Listed, Paging};
 pub use output::{Done, Raw};
 pub use problem::{Answer, Problem, as_problem, invalid, not_found, not_offered};
+pub use range::Ranged;

@@ -24,7 +24,7 @@ use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(super) use self::replay::picture as step_picture;
+pub(super) use self::replay::{earlier_picture, picture as step_picture};
 use super::Server;
 use super::access::{Needs, Scope};
 use super::http::{Api, Problem, Raw, not_offered};

@@ -4,6 +4,7 @@ use std::path::Path as FilePath;
 
 use axum::Json;
 use axum::extract::{Path, State};
+use axum::response::IntoResponse;
 use civetta_core::{Error, ErrorCode, Result};
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -12,8 +13,8 @@ use tokio::sync::Semaphore;
 
 use super::sessions::{Links, SESSIONS};
 use crate::server::access::{BaseUrl, Caller, Needs, Purpose, TOKEN_LIFE};
-use crate::server::http::{Answer, Api, Raw, invalid, not_found};
-use crate::server::sessions::recording;
+use crate::server::http::{Answer, Api, Ranged, Raw, invalid};
+use crate::server::sessions::recording::{self, Shot};
 use crate::server::wire::SessionStatus;
 use crate::server::{Server, video};
 
@@ -36,7 +37,7 @@ pub fn add(api: &mut Api) {
     api.route(
         "GET /sessions/{session_id}/steps/{number}/picture",
         with_token,
-        "Give the picture after a step",
+        "Give the picture after a step, or else the next one",
         picture,
     );
 }
@@ -56,7 +57,7 @@ async fn replay(
     }))
 }
 
-async fn mp4(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Raw> {
+async fn mp4(State(server): State<Server>, caller: Caller, Path(id): Path<String>, wanted: Ranged) -> Answer<Raw> {
     let pictures = pictures_of_ended(&server, &caller, &id).await?;
     let path = recording::folder(server.host().home(), &id).join("replay.mp4");
     let _turn = if path.exists() { None } else { Some(ENCODERS.acquire().await) };
@@ -69,21 +70,43 @@ async fn mp4(State(server): State<Server>, caller: Caller, Path(id): Path<String
         }
         read(&path)
     });
-    Ok(Raw::new("video/mp4", encoding.await.map_err(|cause| Error::io("encode the replay", cause))??))
+    Ok(wanted.of("video/mp4", encoding.await.map_err(|cause| Error::io("encode the replay", cause))??.into()))
 }
 
+/// A step that has no picture of its own gets the next one.
 pub async fn picture(
     State(server): State<Server>,
     caller: Caller,
     Path((id, number)): Path<(String, usize)>,
 ) -> Answer<Raw> {
-    server.session_info(&caller, &id).await?;
     if let Some(live) = server.open_session(&caller, &id) {
         live.recorder().until_pictured(number).await;
     }
-    let path = recording::picture_path(&recording::folder(server.host().home(), &id), number);
-    let jpeg = tokio::fs::read(path).await.map_err(|_| not_found("picture of step", &number.to_string()))?;
-    Ok(Raw::new("image/jpeg", jpeg))
+    chosen_picture(&server, &caller, &id, |shots| shots.into_iter().find(|shot| shot.after >= number)).await
+}
+
+/// The last one up to a step.
+pub async fn earlier_picture(
+    State(server): State<Server>,
+    caller: Caller,
+    Path((id, number)): Path<(String, usize)>,
+) -> Answer<Raw> {
+    chosen_picture(&server, &caller, &id, |shots| shots.into_iter().rfind(|shot| shot.after <= number)).await
+}
+
+async fn chosen_picture(
+    server: &Server,
+    caller: &Caller,
+    id: &str,
+    choose: impl FnOnce(Vec<Shot>) -> Option<Shot>,
+) -> Answer<Raw> {
+    server.session_info(caller, id).await?;
+    let missing = || Error::new(ErrorCode::NotFound, "there is no picture of that step");
+    let folder = recording::folder(server.host().home(), id);
+    let shot = choose(recording::shots(&folder)).ok_or_else(missing)?;
+    let jpeg = tokio::fs::read(shot.path_in(&folder)).await.map_err(|_| missing())?;
+    let when = [("x-civetta-after-step", shot.after.to_string()), ("x-civetta-hurried", shot.is_hurried.to_string())];
+    Ok(Raw((when, Raw::new("image/jpeg", jpeg)).into_response()))
 }
 
 async fn pictures_of_ended(server: &Server, caller: &Caller, id: &str) -> Result<Vec<std::path::PathBuf>> {
@@ -91,7 +114,8 @@ async fn pictures_of_ended(server: &Server, caller: &Caller, id: &str) -> Result
     if server.session_info(caller, id).await?.status == SessionStatus::Active {
         return Err(Error::new(ErrorCode::NotFound, "the session is still active").hint("stop it first"));
     }
-    let pictures = recording::pictures(&recording::folder(server.host().home(), id));
+    let folder = recording::folder(server.host().home(), id);
+    let pictures: Vec<_> = recording::shots(&folder).iter().map(|shot| shot.path_in(&folder)).collect();
     match pictures.is_empty() {
         true => Err(invalid("the session has no replay: it took no step, or its recording was off")),
         false => Ok(pictures),

@@ -44,8 +44,10 @@ struct Offset {
 
 #[derive(Serialize, JsonSchema)]
 struct SessionUrls {
-    /// The viewer.
+    /// The viewer, in which the page can be taken over.
     debug_url: String,
+    /// Ours: the viewer for somebody who may only watch.
+    watch_url: String,
     ws: Sockets,
     tabs: Vec<TabUrls>,
 }
@@ -161,7 +163,8 @@ async fn urls(
 ) -> Answer<Json<SessionUrls>> {
     let live = server.session(&caller, &id).await?;
     let links = Links { server: &server, caller: &caller, base: &base };
-    let socket = |path, purpose| base.websocket(&links.path(&id, path, purpose)).unwrap_or_default();
+    let onlookers = Links { caller: &caller.as_onlooker(), ..links };
+    let socket = |path, purpose| base.websocket(&onlookers.path(&id, path, purpose)).unwrap_or_default();
     let ws = Sockets {
         cdp: socket("debug/cdp", Purpose::Cdp),
         recording: socket("debug/recording", Purpose::View),
@@ -172,7 +175,7 @@ async fn urls(
     let tabs = tabs_of(live.session().tabs().await?);
     let tabs =
         tabs.map(|metadata| TabUrls { metadata, debug_url: debug_url.clone(), ws_url: ws.cdp.clone() }).collect();
-    Ok(Json(SessionUrls { debug_url, ws, tabs }))
+    Ok(Json(SessionUrls { debug_url, watch_url: onlookers.viewer(&id).unwrap_or_default(), ws, tabs }))
 }
 
 async fn tab_urls(

@@ -214,6 +214,10 @@ impl Witness for Usage {
         self.lent();
         self.recorder.record(page, number, step);
     }
+
+    fn pictured(&self, jpeg: &[u8]) {
+        self.recorder.adopt(jpeg);
+    }
 }
 
 impl Drop for Hold {

@@ -1,9 +1,7 @@
 //! Keeps each step of a session, whoever asked for it, with a picture of the page afterwards.
 //!
-//! The caller has its result at once, and the disk is written to behind it. A picture holds up only the next action,
-//! not the reading of the page or a model's thinking. A new or scrolled page is always pictured.
-//! Steps that follow each other
-//! quickly on one page share a picture, which is taken when the session falls quiet or is about to leave the page.
+//! No action waits for a picture or for the disk. A step is pictured in the pause after it, or by a screenshot that its
+//! caller takes anyway. Where there is no pause, what is on the screen is now and then kept while the next action runs.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -13,7 +11,7 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use civetta_core::{Error, Home, Result};
-use civetta_session::{Page, Session, Step, Stillness};
+use civetta_session::{Page, Session, Step};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
@@ -22,13 +20,15 @@ use tokio::time::{Instant, timeout};
 
 use crate::server::Server;
 
-/// A page that is too busy to be drawn must not hold the next action up for long.
-const PICTURE_PATIENCE: Duration = Duration::from_secs(5);
+/// For a page that is too busy to be drawn.
+const PICTURE_PATIENCE: Duration = Duration::from_secs(10);
 const MOST_PICTURES: usize = 3600;
 /// A caller that has been away for this long is thinking, and is not about to act.
-const QUIET: Duration = Duration::from_millis(100);
-/// Once an action has waited for a shared picture, none waits for another until this many times as long has passed.
-const REST: u32 = 15;
+const PAUSE: Duration = Duration::from_millis(100);
+/// A hurried picture takes processor time from an action, so on average there is at most one in this time.
+const REST: Duration = Duration::from_millis(700);
+/// How many rests a picture of a new page may take in advance.
+const ADVANCES: u32 = 2;
 
 pub struct Recorder {
     keeps_pictures: bool,
@@ -41,26 +41,37 @@ pub struct Recorder {
     pictured: watch::Sender<usize>,
 }
 
+/// When a picture was taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shot {
+    /// The number of the step that it follows.
+    pub after: usize,
+    /// The next action had begun, and may show in it.
+    pub is_hurried: bool,
+}
+
+#[derive(Default)]
 struct Camera {
     /// How many have begun.
     actions: usize,
-    /// The steps that have no picture yet.
-    waiting: Vec<usize>,
-    latest: Option<Bytes>,
+    pictures: usize,
+    /// The latest step, until it is pictured or the next one begins.
+    unpictured: Option<usize>,
+    /// The step that the latest picture follows.
+    latest: usize,
     /// The address after the latest step.
     url: String,
-    /// How long the latest picture took.
-    took: Duration,
-    rested_at: Instant,
-    /// The first of the steps that share the latest picture.
-    latest_from: usize,
+    /// The page has been left or scrolled since the latest picture.
+    has_new_view: bool,
+    rested_at: Option<Instant>,
+    taking: Option<JoinHandle<()>>,
     /// For each document, the first step whose picture may show it.
     first_shown: HashMap<Option<u64>, usize>,
 }
 
 enum Entry {
     Step(usize, Box<Step>),
-    Picture(Vec<usize>, Option<Bytes>),
+    Picture(Shot, Option<Bytes>),
     /// The pictures of these steps may show what has since become a secret.
     Spoilt(Range<usize>),
 }
@@ -70,73 +81,90 @@ impl Recorder {
         let ((entries, queue), pictured) = (mpsc::unbounded_channel(), watch::Sender::new(0));
         let writing = write(server.clone(), owner.to_owned(), session_id.to_owned(), queue, pictured.clone());
         let (entries, writer) = (Mutex::new(Some(entries)), Mutex::new(Some(tokio::spawn(writing))));
-        let camera = Camera {
-            actions: 0,
-            waiting: Vec::new(),
-            latest: None,
-            url: String::new(),
-            took: Duration::ZERO,
-            rested_at: Instant::now(),
-            latest_from: 0,
-            first_shown: HashMap::new(),
-        };
-        Arc::new(Self { keeps_pictures, entries, writer, camera: camera.into(), steps: Default::default(), pictured })
+        Arc::new(Self {
+            keeps_pictures,
+            entries,
+            writer,
+            camera: Mutex::default(),
+            steps: Default::default(),
+            pictured,
+        })
     }
 
     pub fn before(self: &Arc<Self>, page: &Page, action: &Value) {
+        let camera = &mut *self.camera.lock();
+        camera.actions += 1;
+        let (unpictured, session) = (camera.unpictured.take(), page.session().clone());
         let name = action["type"].as_str().unwrap_or_default();
         let only_enters = name.ends_with("fill") || matches!(name, "check" | "select_dropdown_option");
-        let mut camera = self.camera.lock();
-        camera.actions += 1;
-        if !camera.waiting.is_empty()
-            && (!only_enters || action["press_enter"] == true)
-            && camera.rested_at <= Instant::now()
-        {
-            camera.rested_at = Instant::now() + camera.took * REST;
-            self.picture_now(page.session());
+        // A form is worth a picture once it is filled in.
+        let Some(after) = unpictured.filter(|_| !only_enters || action["press_enter"] == true) else { return };
+        // Secrets can be blacked out only on a page that holds still.
+        if session.may_show_secrets() {
+            return;
+        }
+        let now = Instant::now();
+        let rested_at = camera.rested_at.unwrap_or(now).max(now);
+        if rested_at <= now + if camera.has_new_view { REST * ADVANCES } else { Duration::ZERO } {
+            camera.rested_at = Some(rested_at + REST);
+            let recorder = self.clone();
+            camera.take(after, async move {
+                let glimpse = timeout(PICTURE_PATIENCE, session.glimpse()).await.ok().and_then(Result::ok).flatten();
+                recorder.send(Entry::Picture(Shot { after, is_hurried: true }, glimpse.map(Bytes::from)));
+            });
         }
     }
 
     pub fn record(self: &Arc<Self>, page: &Page, number: usize, step: &Step) {
         self.send(Entry::Step(number, Box::new(step.clone())));
         self.steps.send_replace(number + 1);
-        if self.keeps_pictures {
-            self.spoil_if_secret(page.document_serial(), number, step);
-        }
-        if step.depth > 0 || !self.keeps_pictures || number >= MOST_PICTURES {
+        if !self.keeps_pictures {
             return;
         }
-        let mut camera = self.camera.lock();
-        let is_new_page = std::mem::replace(&mut camera.url, step.url.clone()) != step.url
+        let camera = &mut *self.camera.lock();
+        // It may have loaded just before the latest picture.
+        let first = *camera.first_shown.entry(page.document_serial()).or_insert(camera.latest);
+        if step.action["type"] == "totp_save" && step.result.is_ok() {
+            self.send(Entry::Spoilt(first..number));
+        }
+        if step.depth > 0 {
+            return;
+        } else if camera.pictures >= MOST_PICTURES {
+            return self.send(Entry::Picture(Shot { after: number, is_hurried: false }, None));
+        }
+        camera.has_new_view |= std::mem::replace(&mut camera.url, step.url.clone()) != step.url
             || step.spot.is_some_and(|spot| spot.scrolled)
             || step.action["type"].as_str().is_some_and(|name| name.starts_with("scroll"))
             || step.result.as_ref().is_ok_and(|outcome| outcome.page_replaced);
-        if is_new_page {
-            // Their page is gone, and this is the last that was seen of it.
-            self.send(Entry::Picture(std::mem::take(&mut camera.waiting), camera.latest.take()));
-        }
-        camera.waiting.push(number);
-        if is_new_page {
-            return self.picture_now(page.session());
-        }
-        let (recorder, session, actions) = (self.clone(), page.session().clone(), camera.actions);
+        camera.unpictured = Some(number);
+        let (recorder, session) = (self.clone(), page.session().clone());
         tokio::spawn(async move {
-            tokio::time::sleep(QUIET).await;
-            let camera = recorder.camera.lock();
-            if camera.actions == actions {
-                recorder.picture_now(&session);
-            }
+            tokio::time::sleep(PAUSE).await;
+            recorder.picture(session, |unpictured| unpictured == number);
         });
     }
 
-    /// Pictures the steps that are waiting.
-    pub async fn catch_up(&self, session: &Session) {
-        self.picture(session, session.wait_to_hold_still().await).await;
+    /// Keeps a picture of the viewport that the session's caller has just taken.
+    pub fn adopt(&self, jpeg: &[u8]) {
+        let camera = &mut *self.camera.lock();
+        if let Some(after) = camera.unpictured.take() {
+            camera.count(after);
+            self.send(Entry::Picture(Shot { after, is_hurried: false }, Some(Bytes::copy_from_slice(jpeg))));
+        }
     }
 
-    /// Waits, for a short time, until a step that has been taken has its picture on the disk.
+    /// Pictures the last step, if that is still to be done.
+    pub async fn catch_up(self: &Arc<Self>, session: &Session) {
+        self.picture(session.clone(), |_| true);
+        let taking = self.camera.lock().taking.take();
+        if let Some(taking) = taking {
+            let _ = taking.await;
+        }
+    }
+
+    /// Waits, for a short time, until a step that has been taken, or a later one, has its picture on the disk.
     pub async fn until_pictured(&self, number: usize) {
-        if self.keeps_pictures && number < MOST_PICTURES.min(*self.steps.borrow()) {
+        if self.keeps_pictures && number < *self.steps.borrow() {
             let _ = timeout(PICTURE_PATIENCE, self.pictured.subscribe().wait_for(|next| *next > number)).await;
         }
     }
@@ -150,32 +178,17 @@ impl Recorder {
         }
     }
 
-    fn spoil_if_secret(&self, document: Option<u64>, number: usize, step: &Step) {
+    fn picture(self: &Arc<Self>, session: Session, is_meant: impl Fn(usize) -> bool) {
         let camera = &mut *self.camera.lock();
-        // It may have loaded just before the latest picture.
-        let first = *camera.first_shown.entry(document).or_insert(camera.latest_from);
-        if step.action["type"] == "totp_save" && step.result.is_ok() {
-            camera.latest = None;
-            self.send(Entry::Spoilt(first..number));
-        }
-    }
-
-    fn picture_now(self: &Arc<Self>, session: &Session) {
-        let Some(stillness) = session.hold_still() else { return };
-        let (recorder, session) = (self.clone(), session.clone());
-        tokio::spawn(async move { recorder.picture(&session, stillness).await });
-    }
-
-    async fn picture(&self, session: &Session, _stillness: Stillness) {
-        let began = Instant::now();
-        if self.camera.lock().waiting.is_empty() {
-            return;
-        }
-        let picture = timeout(PICTURE_PATIENCE, session.picture()).await.ok().and_then(Result::ok).flatten();
-        let mut camera = self.camera.lock();
-        (camera.latest, camera.took) = (picture.map(|picture| picture.bytes.into()), began.elapsed());
-        camera.latest_from = camera.waiting.first().copied().unwrap_or(camera.latest_from);
-        self.send(Entry::Picture(std::mem::take(&mut camera.waiting), camera.latest.clone()));
+        let Some(after) = camera.unpictured.take_if(|unpictured| is_meant(*unpictured)) else { return };
+        let (recorder, actions) = (self.clone(), camera.actions);
+        camera.take(after, async move {
+            let had_secrets = session.may_show_secrets();
+            let picture = timeout(PICTURE_PATIENCE, session.picture()).await.ok().and_then(Result::ok).flatten();
+            let is_hurried = recorder.camera.lock().actions != actions;
+            let picture = picture.filter(|_| !(is_hurried && (had_secrets || session.may_show_secrets())));
+            recorder.send(Entry::Picture(Shot { after, is_hurried }, picture.map(|picture| picture.bytes.into())));
+        });
     }
 
     fn send(&self, entry: Entry) {
@@ -185,23 +198,40 @@ impl Recorder {
     }
 }
 
+impl Camera {
+    fn take(&mut self, after: usize, taking: impl Future<Output = ()> + Send + 'static) {
+        self.count(after);
+        self.taking = Some(tokio::spawn(taking));
+    }
+
+    fn count(&mut self, after: usize) {
+        (self.pictures, self.latest, self.has_new_view) = (self.pictures + 1, after, false);
+    }
+}
+
+impl Shot {
+    pub fn path_in(self, folder: &Path) -> PathBuf {
+        folder.join(format!("{:06}{}.jpg", self.after, if self.is_hurried { "-hurried" } else { "" }))
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let stem = name.strip_suffix(".jpg")?;
+        let number = stem.trim_end_matches("-hurried");
+        Some(Self { after: number.parse().ok()?, is_hurried: number != stem })
+    }
+}
+
 /// Where a session's pictures and its replay are. It exists once there is a picture.
 pub fn folder(home: &Home, session_id: &str) -> PathBuf {
     home.path().join("recordings").join(session_id)
 }
 
-/// The picture that was taken after the step with this number.
-pub fn picture_path(folder: &Path, number: usize) -> PathBuf {
-    folder.join(format!("{number:06}.jpg"))
-}
-
 /// All of a recording's pictures, in order.
-pub fn pictures(folder: &Path) -> Vec<PathBuf> {
+pub fn shots(folder: &Path) -> Vec<Shot> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> =
-        entries.map(|entry| entry.path()).filter(|path| path.extension() == Some("jpg".as_ref())).collect();
-    paths.sort();
-    paths
+    let mut shots: Vec<_> = entries.filter_map(|entry| Shot::named(entry.file_name().to_str()?)).collect();
+    shots.sort();
+    shots
 }
 
 async fn write(
@@ -224,14 +254,12 @@ async fn write(
                     written = written.and(discard(server.host().home(), &session_id, spoilt.clone()).await);
                     unwanted.push(spoilt);
                 }
-                Entry::Picture(numbers, picture) => {
-                    for number in numbers {
-                        let is_wanted = !unwanted.iter().any(|spoilt| spoilt.contains(&number));
-                        if let Some(picture) = picture.clone().filter(|_| is_wanted) {
-                            written = written.and(keep(server.host().home(), &session_id, number, picture).await);
-                        }
-                        pictured.send_replace(number + 1);
+                Entry::Picture(shot, picture) => {
+                    let is_wanted = !unwanted.iter().any(|spoilt| spoilt.contains(&shot.after));
+                    if let Some(picture) = picture.filter(|_| is_wanted) {
+                        written = written.and(keep(server.host().home(), &session_id, shot, picture).await);
                     }
+                    pictured.send_modify(|next| *next = (*next).max(shot.after + 1));
                 }
             }
         }
@@ -245,15 +273,16 @@ async fn write(
 }
 
 /// A picture has its name only once it is whole.
-async fn keep(home: &Home, session_id: &str, number: usize, picture: Bytes) -> Result<()> {
-    let path = picture_path(&home.folder(folder(home, session_id))?, number);
+async fn keep(home: &Home, session_id: &str, shot: Shot, picture: Bytes) -> Result<()> {
+    let path = shot.path_in(&home.folder(folder(home, session_id))?);
     let draft = path.with_extension("part");
     let writing = async { tokio::fs::write(&draft, picture).await.and(tokio::fs::rename(&draft, &path).await) };
     writing.await.map_err(|cause| Error::io(format!("write {}", path.display()), cause))
 }
 
 async fn discard(home: &Home, session_id: &str, steps: Range<usize>) -> Result<()> {
-    for path in steps.take(MOST_PICTURES).map(|number| picture_path(&folder(home, session_id), number)) {
+    let folder = folder(home, session_id);
+    for path in shots(&folder).iter().filter(|shot| steps.contains(&shot.after)).map(|shot| shot.path_in(&folder)) {
         match tokio::fs::remove_file(&path).await {
             Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
                 return Err(Error::io(format!("remove {}", path.display()), cause));

@@ -39,12 +39,14 @@ export function renewLink(token) {
  * A link to an open session, and to nothing else.
  * @param {string} session
  */
-export async function viewerLink(session) {
-  if (linkedSession) return new URL(location.href);
-  /** @type {{debug_url: string}} */
-  const urls = await call("GET", path`sessions/${session}/debug`);
-  return new URL(urls.debug_url);
-}
+export const viewerLink = async (session) =>
+  new URL(linkedSession ? location.href : (await linksTo(session)).debug_url);
+
+/**
+ * @param {string} session
+ * @returns {Promise<{debug_url: string, watch_url: string}>} the first gives control
+ */
+export const linksTo = (session) => call("GET", path`sessions/${session}/debug`);
 
 /**
  * A template for paths, which escapes what is put in.

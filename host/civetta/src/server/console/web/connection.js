@@ -1,7 +1,7 @@
 // One session as this page knows it: its story, its pictures, and the socket that keeps them current.
 
 import { call, path, Refusal, renewLink, root, send, viewerLink } from "./api.js";
-import { merge } from "./story.js";
+import { isSameView, merge } from "./story.js";
 import { toast } from "./widgets.js";
 
 const RETRY_MS = 1500;
@@ -19,7 +19,7 @@ export class Connection extends EventTarget {
   #draw = null;
   /** @type {WebSocket | null} */
   #socket = null;
-  /** @type {Map<number, Promise<Blob | null>>} */
+  /** @type {Map<number, Promise<Shot | null>>} */
   #pictures = new Map();
   #signal;
 
@@ -105,17 +105,21 @@ export class Connection extends EventTarget {
   }
 
   /**
-   * The picture after a step, if it has one.
+   * The picture that best shows the page after a step: its own, else one of the same view, else the next.
    * @param {number} number
    */
   picture(number) {
+    const fetchShot = async (/** @type {string} */ which) => {
+      const answer = await send("GET", path`sessions/${this.id}/viewer/pictures/${number}` + which);
+      const [after, hurried] = ["after-step", "hurried"].map((name) => answer.headers.get(`x-civetta-${name}`));
+      return { jpeg: await answer.blob(), after: Number(after), isHurried: hurried === "true" };
+    };
+    const fits = (/** @type {Shot | null} */ shot) => shot && isSameView(this.story.steps, number, shot.after);
     const load = async () => {
-      try {
-        return await (await send("GET", path`sessions/${this.id}/viewer/pictures/${number}`)).blob();
-      } catch {
-        this.#pictures.delete(number);
-        return null;
-      }
+      const next = await fetchShot("").catch(() => null);
+      if (!next) this.#pictures.delete(number);
+      const earlier = fits(next) ? null : await fetchShot("/earlier").catch(() => null);
+      return fits(earlier) ? earlier : next;
     };
     const picture = this.#pictures.get(number) ?? (this.story.session.recording ? load() : Promise.resolve(null));
     this.#pictures.set(number, picture);

@@ -16,10 +16,13 @@ export async function saveReport(connection) {
     const element = h(
       "figure",
       "",
-      screen(session, pictured(session, moment, side, picture && h("img"))),
+      screen(
+        session,
+        pictured(connection.story, moment, side, picture, () => h("img")),
+      ),
       h("figcaption", "", side),
     );
-    if (picture) element.querySelector("img")?.setAttribute("data-source", await asDataUrl(picture));
+    if (picture) element.querySelector("img")?.setAttribute("data-source", await asDataUrl(picture.jpeg));
     return element;
   };
   const entries = entriesOf(connection.story).map(async (entry) => {

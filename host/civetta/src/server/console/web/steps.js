@@ -2,7 +2,7 @@
 
 import { fill, h, imageOf } from "./dom.js";
 import { icon } from "./icons.js";
-import { tokensOf } from "./story.js";
+import { isSameView, tokensOf } from "./story.js";
 import { block, problem } from "./widgets.js";
 import { count, sentence, span, written } from "./words.js";
 
@@ -58,16 +58,29 @@ export function screen(session, ...content) {
 }
 
 /**
- * @param {SessionInfo} session
+ * Says so where the picture is not of that very moment.
+ * @param {Story} story
  * @param {Moment} moment
  * @param {"before" | "after"} side
- * @param {HTMLImageElement | null} image
+ * @param {Shot | null} shot
+ * @param {(jpeg: Blob) => HTMLImageElement} makeImage
  */
-export function pictured(session, { step, marked }, side, image) {
-  if (!image) return h("span", "unpictured", session.recording ? "No picture of this step" : "Recording was off");
-  const mark = marked === side && step?.spot && placeOver(h("span", "mark"), step.spot.area, session);
+export function pictured({ session, steps }, moment, side, shot, makeImage) {
+  if (!shot) return h("span", "unpictured", session.recording ? "No picture of this step" : "Recording was off");
+  const [wanted, spot, image] = [moment[side] ?? 0, moment.step?.spot, makeImage(shot.jpeg)];
+  const isInPlace = moment.marked === side && isSameView(steps, wanted, shot.after);
+  const between = steps.slice(Math.min(wanted, shot.after) + 1, Math.max(wanted, shot.after) + 1);
+  const distance = count(between.filter(({ depth }) => depth === 0).length, "action");
+  const caveat =
+    shot.after === wanted
+      ? shot.isHurried && "Taken as the next action began"
+      : `Taken ${distance} ${shot.after > wanted ? "later" : "earlier"}`;
   image.alt = `The page ${side} the step`;
-  return [image, mark];
+  return [
+    image,
+    isInPlace && spot && placeOver(h("span", "mark"), spot.area, session),
+    caveat && h("span", "caveat", caveat),
+  ];
 }
 
 /**
@@ -80,7 +93,7 @@ export function shot(connection, moment, side = moment.marked ?? "after") {
   const element = screen(session);
   const load = async () => {
     const picture = moment[side] === undefined ? null : await connection.picture(moment[side]);
-    fill(element, pictured(session, moment, side, picture && imageOf(picture)));
+    fill(element, pictured(connection.story, moment, side, picture, imageOf));
   };
   const watcher = new IntersectionObserver(
     (seen) => {

@@ -15,6 +15,19 @@ export function merge(story, news) {
   }
 }
 
+/**
+ * Whether the page was neither left nor scrolled between the ends of two steps.
+ * @param {Step[]} steps
+ * @param {number} one
+ * @param {number} other
+ */
+export function isSameView(steps, one, other) {
+  const [first, ...later] = steps.slice(Math.min(one, other), Math.max(one, other) + 1);
+  const hasMoved = (/** @type {Step} */ { url, result, spot, action }) =>
+    url !== first.url || result.Ok?.page_replaced || spot?.scrolled || String(action.type).startsWith("scroll");
+  return !later.some(hasMoved);
+}
+
 /** @param {Turn} turn */
 export const tokensOf = ({ usage }) => usage.input_tokens + usage.output_tokens;
 

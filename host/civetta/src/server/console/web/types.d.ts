@@ -78,11 +78,16 @@ interface AgentRun extends AgentInfo {
 }
 
 interface Story {
+  /** The viewer may neither take over nor answer. */
+  only_watches: boolean;
   session: SessionInfo;
   first_step: number;
   steps: Step[];
   agents: AgentRun[];
 }
+
+/** A recorded picture, the step that it follows, and whether the next action had begun. */
+type Shot = { jpeg: Blob; after: number; isHurried: boolean };
 
 type BrowserTab = { title: string; url: string; current: boolean };
 

@@ -64,7 +64,7 @@ function browser(connection, signal, showReplay) {
   const element = h(
     "div",
     "card browser",
-    h("div", "toolbar", moves, address, handle),
+    h("div", "toolbar", connection.story.only_watches ? address : [moves, address, handle]),
     tabStrip,
     screen(session, canvas, marks, surface, veil),
     foot,
@@ -255,7 +255,7 @@ function steps(connection, signal, showStep) {
       () => (entry.kind === "moment" ? row(entry) : heading(entry)),
     ]);
     const { running, isTakenOver } = connection;
-    const doing = running?.question ? "Waiting for your answer" : isTakenOver ? "Waiting for the page" : "Working";
+    const doing = running?.question ? "Waiting for an answer" : isTakenOver ? "Waiting for the page" : "Working";
     if (running) rows.push([doing, () => h("li", "working", doing)]);
     if (rows.length === 0)
       rows.push([

@@ -17,7 +17,10 @@ export function questions(connection, signal) {
   connection.follow(() => {
     const { running: run, story, isOpen } = connection;
     const [question, fault] = [run?.question, story.steps.at(-1)?.result.Err];
-    if (run && question) {
+    if (story.only_watches) {
+      const told = () => frame("The agent waits for an answer", h("p", "", sentence(question?.text ?? "")));
+      reconcile(element, question ? [[String(question.number), told]] : []);
+    } else if (run && question) {
       reconcile(element, [[`${run.agent_id} ${question.number}`, () => asked(connection, run, question)]]);
     } else if (!run && isOpen && fault?.code === "needs-person" && connection.control === "nobody") {
       const offer = h(

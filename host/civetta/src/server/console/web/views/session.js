@@ -1,6 +1,6 @@
 // One session: its heading, and the tabs that look at it.
 
-import { call, linkedSession, path, viewerLink } from "../api.js";
+import { call, linkedSession, linksTo, path } from "../api.js";
 import { Connection } from "../connection.js";
 import { fill, h, reconcile } from "../dom.js";
 import { dialog, field } from "../forms.js";
@@ -15,7 +15,7 @@ import { replay } from "./replay.js";
  * @param {AgentInfo | undefined} run its latest
  */
 export function stateOf(session, run) {
-  if (run?.question) return badge("Needs you", "warn");
+  if (run?.question) return badge("Needs an answer", "warn");
   if (run?.status === "active") return badge("Running", "live");
   if (session.status === "error") return badge("Crashed", "bad");
   const isOpen = session.status === "active";
@@ -56,6 +56,7 @@ export async function sessionView({ me, path: [id, first], signal }) {
       lead,
       stateOf(session, agents.at(-1)),
       h("span", "", "Started ", when(session.created_at)),
+      connection.story.only_watches && badge("Watching only"),
       session.error && h("span", "", session.error),
     );
     reconcile(
@@ -74,16 +75,21 @@ export async function sessionView({ me, path: [id, first], signal }) {
 
 /** @param {string} id */
 async function shareLink(id) {
-  const { href } = await viewerLink(id);
-  const hint =
-    "Whoever opens it within 15 minutes can watch this session, take it over and answer its agent. It opens nothing else.";
+  const links = await linksTo(id);
+  const hint = "It must be opened within 15 minutes. It shows this session, and nothing else.";
+  const link = field({ name: "link", label: "Viewer link", value: links.watch_url, hint });
+  const control = field({ name: "control", label: "Let its holder take over and answer the agent", type: "checkbox" });
+  const [address, box] = [link, control].map((own) => /** @type {HTMLInputElement} */ (own.querySelector("input")));
+  address.readOnly = true;
+  address.addEventListener("focus", () => address.select());
+  box.addEventListener("change", () => (address.value = box.checked ? links.debug_url : links.watch_url));
   dialog("Share this session", (close) => {
     const copy = async () => {
-      await navigator.clipboard.writeText(href);
+      await navigator.clipboard.writeText(address.value);
       close();
       toast("the link is copied");
     };
     const buttons = [button("Close", close), isSecureContext && button("Copy", copy, { look: "primary" })];
-    return [field({ name: "link", label: "Viewer link", value: href, hint }), h("div", "actions", buttons)];
+    return [link, control, h("div", "actions", buttons)];
   });
 }
