@@ -1,6 +1,7 @@
 use std::thread::scope;
 
 use serde_json::json;
+use std::io::{BufRead, BufReader, Write};
 
 use super::site;
 use crate::workspace;
@@ -76,6 +77,12 @@ fn bodies_have_limits() {
     assert!(upload(1_100_000).refusal(413).contains("1 MiB"));
     assert_eq!(api.get(&files).json()["total"], 1);
     assert!(api.post("/vaults/create", json!({"name": "x".repeat(9 << 20)})).refusal(413).contains("8 MiB"));
+
+    // Like Python's clients, this one reads nothing until it has sent everything.
+    let mut client = std::net::TcpStream::connect(served.url.trim_start_matches("http://")).unwrap();
+    let head = format!("POST /vaults/create HTTP/1.1\r\nHost: {}\r\n", client.peer_addr().unwrap());
+    write!(client, "{head}Content-Length: {}\r\n\r\n{}", 20 << 20, "x".repeat(20 << 20)).unwrap();
+    assert_eq!(BufReader::new(client).lines().next().unwrap().unwrap(), "HTTP/1.1 401 Unauthorized");
 }
 
 #[test]

@@ -17,6 +17,7 @@ use tower::ServiceExt;
 use tracing::Instrument;
 
 use super::access::check_host_and_origin;
+use super::http::drain_if_unread;
 use super::http::{Problem, as_problem};
 use super::{Caller, NewKey, Scope, Server, ServerOptions};
 use crate::Host;
@@ -55,7 +56,8 @@ impl Server {
     pub(super) fn serve(&self, listener: TcpListener, routes: axum::Router) -> JoinHandle<std::io::Result<()>> {
         let routes = routes.layer(from_fn_with_state(self.clone(), attend));
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let serving = axum::serve(listener, routes.map_request(without_trailing_slash).into_make_service());
+        let service = routes.map_request(|request| drain_if_unread(without_trailing_slash(request)));
+        let serving = axum::serve(listener, service.into_make_service());
         tokio::spawn(serving.with_graceful_shutdown(self.0.closing.clone().cancelled_owned()).into_future())
     }
 

@@ -6,6 +6,7 @@ mod listing;
 mod output;
 mod problem;
 mod range;
+mod unread;
 
 pub use api::{Api, Describe, Operation};
 pub use input::{Body, Query, Upload};
@@ -13,3 +14,4 @@ pub use listing::{Listed, Paging};
 pub use output::{Done, Raw};
 pub use problem::{Answer, Problem, as_problem, invalid, not_found, not_offered};
 pub use range::Ranged;
+pub use unread::drain_if_unread;
