@@ -57,6 +57,11 @@ const ARGUMENTS: &[&str] = &[
 const DISABLED_FEATURES: &[&str] = &[
     // It holds the first task after a click until the next frame.
     "DeferRendererTasksAfterInput",
+    // The address bar's own web pages, which nobody sees, take as much processor time as the page itself.
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxPopup",
+    // It builds a new frame and compositor for each navigation within a site.
+    "RenderDocument",
     // These load what nobody asked for.
     "AutofillServerCommunication",
     "HttpsUpgrades",
