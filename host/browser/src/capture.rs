@@ -57,6 +57,7 @@ pub(crate) struct Census {
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 struct Listens {
     pointer: bool,
+    press: bool,
     wheel: bool,
 }
 
@@ -159,8 +160,8 @@ impl Tab {
 
     async fn collect(&self, document: &Document, request: &CaptureRequest, roots: Option<Vec<u32>>) -> Result<Page> {
         let mut arguments = json!([{"content": request.content, "ignoredTags": request.ignored_tags, "roots": roots, "behind": request.behind}]);
-        for wake_frames in [true, false] {
-            arguments[0]["wakeFrames"] = wake_frames.into();
+        for may_prepare in [true, false] {
+            arguments[0]["mayPrepare"] = may_prepare.into();
             if let Some(json) = self.walk(document, request, &arguments).await? {
                 return Page::parse(document.serial(), &json);
             }
@@ -306,7 +307,7 @@ impl Document {
 
 impl Listens {
     fn to(mut kinds: Vec<String>) -> Option<Self> {
-        const POINTER: [&str; 12] = [
+        const PRESS: [&str; 9] = [
             "click",
             "dblclick",
             "contextmenu",
@@ -314,16 +315,15 @@ impl Listens {
             "mouseup",
             "pointerdown",
             "pointerup",
-            "mouseenter",
-            "mouseover",
-            "pointerenter",
             "dragstart",
             "drop",
         ];
+        const HOVER: [&str; 3] = ["mouseenter", "mouseover", "pointerenter"];
         kinds.sort_unstable();
         kinds.dedup();
         let any_of = |wanted: &[&str]| kinds.iter().any(|kind| wanted.contains(&kind.as_str()));
-        let listens = Self { pointer: any_of(&POINTER), wheel: any_of(&["wheel", "mousewheel"]) };
+        let press = any_of(&PRESS);
+        let listens = Self { pointer: press || any_of(&HOVER), press, wheel: any_of(&["wheel", "mousewheel"]) };
         (kinds.len() <= MOST_LISTENER_KINDS && listens != Self::default()).then_some(listens)
     }
 }

@@ -57,7 +57,7 @@ pub use happening::Happening;
 pub use keyboard::Chord;
 pub use launch::{BrowserOptions, BrowserType};
 pub use locators::{Locators, Sighting};
-pub use mouse::{Aim, Button, Point, Scrolled, Spot, Target};
+pub use mouse::{Aim, Axis, Button, Point, Scrolled, Spot, Target};
 pub use navigation::{History, LoadState};
 pub use pictures::{Area, Mark};
 pub use proxy::Proxy;

@@ -54,6 +54,13 @@ pub struct Spot {
     pub scrolled: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    Vertical,
+    Horizontal,
+}
+
 #[derive(Debug, Clone)]
 pub struct Scrolled {
     /// What was scrolled, such as "the page".
@@ -131,9 +138,15 @@ impl Document {
     }
 
     /// Scrolls the pane around the element with this key, or else the one that a person would. `None` if there is no
-    /// such pane. `by` is given the pane's height, and returns pixels, positive for down.
-    pub async fn scroll(&self, around: Option<&Element>, by: impl Fn(f64) -> f64) -> Result<Option<Scrolled>> {
-        let plan: Option<ScrollPlan> = self.call("planScroll", json!([around.map(|element| element.key)])).await?;
+    /// such pane. `by` is given the pane's length, and returns pixels, positive for down or right.
+    pub async fn scroll(
+        &self,
+        around: Option<&Element>,
+        axis: Axis,
+        by: impl Fn(f64) -> f64,
+    ) -> Result<Option<Scrolled>> {
+        let plan: Option<ScrollPlan> =
+            self.call("planScroll", json!([around.map(|element| element.key), axis])).await?;
         let Some(ScrollPlan { key, name, point, view, position, end }) = plan else { return Ok(None) };
         let distance = by(view).round();
         // At a pane's end the wheel would move the next pane out. Reversed panes have negative positions.
@@ -141,10 +154,11 @@ impl Document {
         let point = point.filter(|_| self.is_top() && !at_end);
         if let Some(point) = point {
             let wheel = mouse_event(DispatchMouseEventType::MouseWheel, point);
-            let wheel = DispatchMouseEventParams { delta_x: Some(0.0), delta_y: Some(distance), ..wheel };
+            let (across, down) = if axis == Axis::Vertical { (0.0, distance) } else { (distance, 0.0) };
+            let wheel = DispatchMouseEventParams { delta_x: Some(across), delta_y: Some(down), ..wheel };
             self.input.send(wheel).done().await?;
         }
-        let to = self.call("finishScroll", json!([key, position, distance, point.is_some()])).await?;
+        let to = self.call("finishScroll", json!([key, axis, position, distance, point.is_some()])).await?;
         Ok(Some(Scrolled { name, from: position, to, end }))
     }
 }
@@ -171,6 +185,12 @@ impl Target {
     pub fn spot(&self) -> Spot {
         let [left, top, width, height] = self.around;
         Spot { area: [self.point.x + left, self.point.y + top, width, height].map(f64::round), scrolled: self.scrolled }
+    }
+
+    /// A little beyond its point, as seen from `from`. A sorted list gives way only once the middle is passed.
+    pub fn just_past(&self, from: Point) -> Point {
+        let beyond = |own: f64, from: f64, size: f64| own + (own - from).clamp(-1.0, 1.0) * (size / 8.0).min(4.0);
+        Point { x: beyond(self.point.x, from.x, self.around[2]), y: beyond(self.point.y, from.y, self.around[3]) }
     }
 
     /// Turns its point from its document's coordinates into the tab's. Returns what is in the way, if anything is.

@@ -22,27 +22,37 @@ const READ_TRIES: usize = 4;
 pub(crate) struct LastSeen {
     view: Arc<View>,
     lines: Vec<bool>,
+    /// The same for the tab that was left for this one.
+    before: Option<Box<LastSeen>>,
 }
 
 impl Page {
     pub async fn observe(&self, options: &ObserveOptions) -> Result<Observation> {
         let view = self.view().await?;
         let search = options.search.as_deref().filter(|search| !search.trim().is_empty());
-        let shown = view.show(Portion { max_tokens: budget(options.max_tokens), cursor: options.cursor, search });
+        let shown =
+            view.show(Portion { max_tokens: budget(options.max_tokens), cursor: options.cursor, search, brief: false });
         self.present(view, shown, false).await
     }
 
     /// What changed since the last observation; the page itself if it is another one.
     pub async fn changes(&self, max_tokens: Option<usize>) -> Result<Observation> {
         let (view, max_tokens) = (self.view().await?, budget(max_tokens));
+        let context = self.session.context().await?;
         let changes = {
             let last = self.session.0.last_seen.lock();
             let last = last.as_ref().filter(|_| self.depth == 0);
+            // When a popup closes, the caller is back on a page that it knows.
+            let last = last.and_then(|last| match context.document(last.view.document) {
+                Some(_) => Some(last),
+                None => last.before.as_deref(),
+            });
             last.and_then(|last| civetta_perception::changes(&last.view, &last.lines, &view, max_tokens))
         };
         let is_diff = changes.is_some();
         changes.iter().for_each(|changes| self.session.note_appeared(&changes.text));
-        let shown = changes.unwrap_or_else(|| view.show(Portion { max_tokens, ..Portion::default() }));
+        let shown = changes
+            .unwrap_or_else(|| view.show(Portion { max_tokens, brief: max_tokens.is_some(), ..Portion::default() }));
         self.present(view, shown, is_diff).await
     }
 
@@ -180,7 +190,14 @@ impl Page {
         let observation =
             self.session.scrubbed(Observation { url: view.url.clone(), title: view.title.clone(), text, is_diff });
         if self.depth == 0 {
-            *self.session.0.last_seen.lock() = Some(LastSeen { view: Arc::new(view), lines: shown.lines });
+            let mut last = self.session.0.last_seen.lock();
+            let before = last.take().and_then(|last| {
+                let is_left_open =
+                    last.view.document != view.document && context.document(last.view.document).is_some();
+                if is_left_open { Some(Box::new(LastSeen { before: None, ..last })) } else { last.before }
+            });
+            let before = before.filter(|before| before.view.document != view.document);
+            *last = Some(LastSeen { view: Arc::new(view), lines: shown.lines, before });
         }
         Ok(observation)
     }

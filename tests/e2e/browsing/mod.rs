@@ -5,12 +5,16 @@ mod fields;
 mod files;
 mod frames;
 mod ids;
+#[cfg(target_os = "linux")]
+mod launching;
 mod limits;
+mod naming;
 mod navigation;
 mod pointer;
 mod reading;
 mod seeing;
 mod shell;
+mod styles;
 mod tools;
 mod waiting;
 

@@ -33,10 +33,10 @@ fn new_tabs_are_followed_and_can_be_left() {
     for opener in ["Link", "Form", "Later"] {
         has(visit.click(opener), &["a new tab opened", "1 \"Popup\" (current)", " Choose"]);
         has(visit.act("click", json!({"id": "L1"})).unwrap_err(), &["in another tab"]);
-        has(visit.act("close_tab", json!({})).unwrap(), &["L1 Link"]);
+        has(visit.act("close_tab", json!({})).unwrap(), &["/page1\n(no change on the page)"]);
     }
     visit.click("Window");
-    has(visit.click("Choose"), &["a tab closed", "L1 Link"]);
+    has(visit.click("Choose"), &["a tab closed", "chosen · "]);
     assert_eq!(visit.said(), "chosen");
 
     visit.act("goto_new_tab", json!({"url": visit.site.url("/popup")})).unwrap();

@@ -100,3 +100,17 @@ fn scrolling_moves_what_a_person_would_or_fails() {
     visit.open("Short");
     has(visit.act("scroll_down", json!({})).unwrap_err(), &["nothing to scroll"]);
 }
+
+#[test]
+fn the_mouse_goes_to_points_and_drags_past_a_middle() {
+    let mut visit = Visit::new();
+    visit.open(
+        r#"<style>body{margin:0;user-select:none} p{height:40px;margin:0}</style><p id=a>One</p><p id=b>Two</p>
+        <script>onmousedown = onmouseup = event => say(event.x, event.y); b.onmouseenter = event => event.buttons || say('over')</script>"#,
+    );
+    visit.act("drag", json!({"from_x": 5, "from_y": 6, "by_x": 30, "by_y": 0})).unwrap();
+    visit.act("hover", json!({"x": 9, "y": 50})).unwrap();
+    visit.act("drag", json!({"selector": "#a", "to_selector": "#b"})).unwrap();
+    assert_eq!(visit.said(), "5 6 35 6 over 640 20 640 64");
+    has(visit.act("hover", json!({"x": 9})).unwrap_err(), &["both coordinates"]);
+}

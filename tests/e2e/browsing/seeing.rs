@@ -31,7 +31,7 @@ two</textarea>
     I5 Standard (radio) unchecked
     I6 Express (radio) disabled unchecked
     I7 Town = ""
-    I8 Notes = "one\ntwo"
+    I8 Notes = "one\ntwo" (multiline)
     I9 Password = "••••••" (password)
     I10 Volume = "3" (range 0 to 11)
     B1 Save

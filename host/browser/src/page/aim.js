@@ -22,6 +22,7 @@ const PRESS_EVENTS = [
   "contextmenu",
 ];
 const SAMPLES = [0.5, 0.2, 0.8, 0.04, 0.96];
+const WIDEST_RIM_PX = 8;
 const OWN_PURPOSE = "a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=checkbox]";
 
 /** @type {{accepts: (event: MouseEvent) => boolean, missed: string | null, decided: boolean} | null} */
@@ -69,7 +70,7 @@ function reaches(hit, surface, point, strictly) {
   const depth = lineage.indexOf(surface);
   if (depth >= 0) {
     const own = surface instanceof HTMLLabelElement ? surface.control : null;
-    return !strictly || !lineage.slice(0, depth).some((step) => step !== own && step.matches(OWN_PURPOSE));
+    return !strictly || !lineage.slice(0, depth).some((step) => step !== own && hasOwnPurpose(step, surface));
   }
   if (!hit) return false;
   if (hit.closest("label")?.control === surface) return true;
@@ -79,6 +80,17 @@ function reaches(hit, surface, point, strictly) {
     ?.elementsFromPoint(point.x, point.y)
     .find((element) => element !== hit);
   return inner !== undefined && inner.getRootNode() === shadowOf(hit) && lineageOf(inner).includes(surface);
+}
+
+/**
+ * A link that fills a tab or a menu's item is how that is operated.
+ * @param {Element} inner
+ * @param {Element} surface
+ */
+function hasOwnPurpose(inner, surface) {
+  if (!inner.matches(OWN_PURPOSE) || inner.matches("[role=presentation], [role=none]")) return false;
+  const [own, around] = [inner.getBoundingClientRect(), surface.getBoundingClientRect()];
+  return around.width - own.width > WIDEST_RIM_PX || around.height - own.height > WIDEST_RIM_PX;
 }
 
 /**
@@ -197,6 +209,7 @@ function obstacleTo(surface) {
 export async function aim(key, { enabled, press, alignment }) {
   const element = elementOf(key);
   if (enabled && isDisabled(element)) return { obstacle: "is disabled" };
+  if (sightOf(element)?.veiled) element.scrollIntoView({ block: "center", behavior: "instant" });
   const drawn = (/** @type {Element} */ surface) => (element instanceof HTMLAreaElement ? imageOf(element) : surface);
   const surfaces = [element, ...labelsOf(element)].filter((surface) => {
     const sight = sightOf(drawn(surface) ?? surface);

@@ -4,6 +4,8 @@ import { shadowOf } from "./dom.js";
 
 /** @type {WeakSet<Node>} */
 export const pointerListeners = new WeakSet();
+/** @type {WeakSet<Node>} Those of them that listen for more than the mouse's passing. */
+export const pressListeners = new WeakSet();
 /** @type {WeakSet<Node>} */
 export const wheelListeners = new WeakSet();
 /** @type {WeakMap<Element, string>} */
@@ -12,12 +14,13 @@ export const frameNames = new WeakMap();
 let countedRoots = [];
 
 /**
- * @param {{pointer: boolean, wheel: boolean}[]} kinds
+ * @param {{pointer: boolean, press: boolean, wheel: boolean}[]} kinds
  * @param {Node[]} nodes
  */
 export function noteListeners(kinds, ...nodes) {
   nodes.forEach((node, index) => {
     pointerListeners[kinds[index]?.pointer ? "add" : "delete"](node);
+    pressListeners[kinds[index]?.press ? "add" : "delete"](node);
     wheelListeners[kinds[index]?.wheel ? "add" : "delete"](node);
   });
 }

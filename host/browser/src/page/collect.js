@@ -1,18 +1,31 @@
 // One walk over what is drawn. It writes the list that `Page::parse` reads, and leaves the decisions to the host.
 
 import { findCaptchas } from "./captchas.js";
-import { frameNames, pointerListeners } from "./census.js";
+import { frameNames, pointerListeners, pressListeners } from "./census.js";
 import { clueTo, describeControl, OPERABLE_ROLES } from "./controls.js";
+import { textWithin } from "./disguises.js";
 import { elementAt, elementOf, forEachChild, keyOf, lineageOf, parentOf, tidy } from "./dom.js";
 import { imageAddress } from "./images.js";
 import { Kind } from "./kinds.js";
 import { colourBehind, setCanvas } from "./legibility.js";
-import { altOf, ariaLabelOf, implicitRoleOf, isEditingHost, labelOf, labelsOf, roleOf } from "./names.js";
-import { isVisible, isWithinReach, LONGEST_UNCHECKED_TEXT, look, showsText, sightOf } from "./visibility.js";
+import { markupOf } from "./markup.js";
+import { altOf, ariaLabelOf, implicitRoleOf, labelOf, labelsOf, roleOf } from "./names.js";
+import { tryReveals } from "./reveals.js";
+import { generatedWords, hoverTriggers, textGenerators } from "./style-rules.js";
+import {
+  isVisible,
+  isWithinReach,
+  LONGEST_UNCHECKED_TEXT,
+  look,
+  Sight,
+  showsGenerated,
+  showsText,
+  sightOf,
+} from "./visibility.js";
 
 /** @import {Control} from "./controls.js" */
 /** @import {Colour} from "./legibility.js" */
-/** @import {Sight} from "./visibility.js" */
+/** @import {Markup} from "./markup.js" */
 
 /**
  * See `Element` in the perception crate.
@@ -50,9 +63,10 @@ import { isVisible, isWithinReach, LONGEST_UNCHECKED_TEXT, look, showsText, sigh
  * @property {boolean} inert
  * @property {boolean} preformatted
  * @property {number} depth
+ * @property {{entry: Entry, depth: number} | null} region The nearest element that only a listener or its cursor gives away.
  */
 
-/** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null, wakeFrames: boolean, behind: Colour | null}} Request */
+/** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null, mayPrepare: boolean, behind: Colour | null}} Request */
 
 /** The HTML parser nests no deeper than 512; only script can. */
 const MOST_DEPTH = 1000;
@@ -60,22 +74,13 @@ const MOST_ENTRIES = 4_000_000;
 const LAZY_FRAME_PATIENCE_MS = 3000;
 /** A transparent field holds a code or a choice that the page draws itself. More would be hidden text. */
 const LONGEST_UNSEEN_VALUE = 24;
+const DEEPEST_EDITOR_FIELD = 3;
 const SMALLEST_FIGURE_PX = 24;
-
-/** @param {string} names */
-const tagSet = (names) => new Set(names.split(" "));
-const NEVER_DRAWN = tagSet("head script style template noscript title desc metadata defs symbol datalist");
-const OPAQUE = tagSet("input select textarea iframe frame video audio canvas img progress meter embed");
-const FIELDS = tagSet("input select textarea");
-const CELLS = tagSet("td th");
-const PICTURES = tagSet("img svg canvas video");
-const MAY_BE_OPERABLE = tagSet("a button input select textarea summary");
-const MEANINGFUL_INLINE = tagSet("a b strong i em code kbd samp tt s del strike ins sub sup q br math time");
-const ERROR_CLASS =
-  /^(invalid-feedback|alert-danger|((form|field|alert|flash)[-_]*)?errors?[-_]*(note|list|message|msg|text|summary)?)$/i;
 
 /** @type {Element[]} */
 let previouslyListed = [];
+/** @type {Node[]} Script's handles to nodes are dropped when nothing holds them, and cost a tenth of a walk to remake. */
+const lastVisited = [];
 
 class Collector {
   /** @param {Request} request */
@@ -89,7 +94,18 @@ class Collector {
     this.words = 0;
     /** @type {HTMLIFrameElement[]} */
     this.dormantFrames = [];
-    this.errors = new Set(request.content ? [] : errorMessages());
+    this.hoverTriggers = request.content ? new Set() : hoverTriggers();
+    this.textGenerators = textGenerators();
+    /** White space means nothing here. */
+    this.atEdgeOfBlock = true;
+  }
+
+  /** @param {string} text */
+  write(text) {
+    const last = this.entries.length - 1;
+    if (typeof this.entries[last] === "string") this.entries[last] += text;
+    else this.entries.push(text);
+    this.atEdgeOfBlock = false;
   }
 
   /**
@@ -97,35 +113,44 @@ class Collector {
    * @param {Surroundings} outer
    */
   visit(element, outer) {
-    const tag = element.localName;
-    if (NEVER_DRAWN.has(tag) || this.ignored.has(tag) || this.listed.has(element)) return;
+    const markup = markupOf(element);
+    const { tag } = markup;
+    if (markup.isNeverDrawn || this.ignored.has(tag) || (markup.isField && this.listed.has(element))) return;
     if (outer.depth > MOST_DEPTH) throw `the page nests elements more than ${MOST_DEPTH} deep`;
     if (this.entries.length > MOST_ENTRIES) throw `the page has more than ${MOST_ENTRIES / 2} nodes`;
-    const attributes = element.getAttributeNames();
-    const kind = outer.kind.child(element, tag, attributes);
-    const alike = attributes.includes("id") ? null : kind;
-    const sight = look(element, outer.sight, alike);
+    if (markup.isGutter && outer.region?.entry.control?.role === "editor") return;
+    const kind = outer.kind.child(markup);
+    const alike = markup.hasId ? null : kind;
+    const sight = look(element, markup, outer.sight, alike);
     if (!sight) return;
-    const inner = { ...outer, sight, kind, alike, depth: outer.depth + 1 };
-    if (sight.rect) inner.inert = attributes.includes("inert") || (outer.inert && !element.matches(":modal"));
-    const shown = sight.shown || (FIELDS.has(tag) && isTransparentField(sight, outer));
+    const { operable, pointer, delegates, inert, preformatted, depth, region } = outer;
+    const inner = { sight, kind, alike, operable, pointer, delegates, inert, preformatted, depth: depth + 1, region };
+    if (sight.rect) inner.inert = markup.isInert || (inert && !element.matches(":modal"));
+    if ((tag === "textarea" || markup.role === "textbox") && noteEditor(sight, outer)) return;
+    const shown = sight.shown || (markup.isField && isTransparentField(sight, outer));
     const entry = shown
-      ? this.describe(element, tag, attributes, sight, inner)
-      : sight.rect
-        ? { tag: CELLS.has(tag) ? tag : "div" }
-        : null;
-    if (entry) this.entries.push(entry);
-    const [entriesBefore, wordsBefore] = [this.entries.length, this.words];
-    if (shown && element instanceof HTMLLabelElement && entry) this.listLabelled(element, entry, inner);
-    if (shown && element instanceof HTMLImageElement && element.useMap) this.listAreas(element);
-    if (entry?.frame && isDormant(element)) this.dormantFrames.push(element);
-    if (!OPAQUE.has(tag) && !entry?.frame) this.visitChildren(element, sight, inner);
-    if (!entry) return;
-    if (entry.control && this.words === wordsBefore && !entry.label && !this.content)
-      entry.control.clue = clueTo(element);
+      ? this.describe(element, markup, sight, inner)
+      : sight.rect && { tag: markup.isCell ? tag : "div" };
+    if (!entry) return markup.isOpaque ? undefined : this.visitChildren(element, sight, inner);
+
+    if (entry.control?.role === "" && region?.entry.control?.role !== "editor") inner.region = { entry, depth };
+    const { words, atEdgeOfBlock } = this;
+    const entriesBefore = this.entries.push(entry);
+    this.atEdgeOfBlock = !("display" in entry);
+    if (shown && tag === "label" && element instanceof HTMLLabelElement) this.listLabelled(element, entry, inner);
+    if (shown && tag === "img" && element instanceof HTMLImageElement && element.useMap) this.listAreas(element);
+    if (markup.mayBeFrame && entry.frame) this.dormantFrames.push(...[element].filter(isDormant));
+    else if (!markup.isOpaque) this.visitChildren(element, sight, inner);
+    if (this.words === words && !this.content && entry.control && !entry.label)
+      entry.control.clue = clueTo(element, entry.control.role ?? "");
     // A cell that is not shown still takes up its column.
-    if (!shown && this.entries.length === entriesBefore && !(CELLS.has(tag) && outer.sight?.shown)) this.entries.pop();
-    else this.entries.push(0);
+    if (!shown && this.entries.length === entriesBefore && !(markup.isCell && outer.sight?.shown)) {
+      this.entries.pop();
+      this.atEdgeOfBlock = atEdgeOfBlock;
+    } else {
+      this.entries.push(0);
+      this.atEdgeOfBlock = !("display" in entry);
+    }
   }
 
   /**
@@ -136,12 +161,15 @@ class Collector {
   visitChildren(element, sight, inner) {
     /** @type {boolean | undefined} */
     let legible;
+    const generates = sight.shown && !inner.preformatted && this.textGenerators.has(element);
+    if (generates) this.writeGenerated(new Sight(element, sight, "::before"));
     forEachChild(element, (child) => {
+      lastVisited.push(child);
       if (child instanceof Element) return this.visit(child, inner);
       if (!(child instanceof Text)) return;
-      const text = child.data;
+      let text = child.data;
       if (!/\S/.test(text)) {
-        if (sight.shown) this.entries.push(inner.preformatted ? text : " ");
+        if (sight.shown && (inner.preformatted || !this.atEdgeOfBlock)) this.write(inner.preformatted ? text : " ");
         return;
       }
       const answers = inner.alike?.legibility;
@@ -152,31 +180,41 @@ class Collector {
         }
         if (!legible) return;
       }
-      if (/[\p{L}\p{N}]/u.test(text)) this.words++;
-      const keepsSpace = /\S\s*\n\s*\S/.test(text) && sight.style.whiteSpaceCollapse !== "collapse";
-      if (keepsSpace && !inner.preformatted) {
+      if (sight.cramped) text = textWithin(child, sight.bounds);
+      if (!this.content && /[\p{L}\p{N}]/u.test(text)) this.words++;
+      const hasLines = !inner.preformatted && text.trim().includes("\n");
+      if (hasLines && sight.style.whiteSpaceCollapse !== "collapse") {
         this.entries.push({ tag: "span", display: "inline", preformatted: true }, text.toWellFormed(), 0);
-      } else this.entries.push(text.toWellFormed());
+        this.atEdgeOfBlock = false;
+      } else this.write(text.toWellFormed());
     });
+    if (generates) this.writeGenerated(new Sight(element, sight, "::after"));
+  }
+
+  /** @param {Sight} sight a pseudo-element's */
+  writeGenerated(sight) {
+    const words = generatedWords(sight.style);
+    if (!words || !showsGenerated(sight)) return;
+    this.write(sight.style.display === "inline" ? words.toWellFormed() : ` ${words.toWellFormed()} `);
+    this.words++;
   }
 
   /**
    * @param {Element} element
-   * @param {string} tag
-   * @param {string[]} attributes their names
+   * @param {Markup} markup
    * @param {Sight} sight
    * @param {Surroundings} inner
    * @returns {Entry | null} null for an inline wrapper that means nothing
    */
-  describe(element, tag, attributes, sight, inner) {
-    const role = attributes.includes("role") ? roleOf(element) : "";
-    const control = this.content ? this.fieldIn(element, tag) : this.controlIn(element, tag, role, sight, inner);
+  describe(element, markup, sight, inner) {
+    const { tag, role } = markup;
+    const control = this.content ? fieldIn(element, markup) : this.controlIn(element, markup, sight, inner);
     const inline = sight.display === "inline" || sight.display === "contents";
-    const frame = /^(i?frame|object|embed)$/.test(tag) ? frameNames.get(element) : undefined;
-    const error = this.errors.size > 0 && this.errors.has(element);
-    const matters = error || tag === "br" || tag === "label" || (this.content && MEANINGFUL_INLINE.has(tag));
-    const boxed = PICTURES.has(tag) || OPAQUE.has(tag);
-    const mayNumberLines = this.content && inner.preformatted && /line|gutter/.test(element.classList.value);
+    const frame = markup.mayBeFrame ? frameNames.get(element) : undefined;
+    const error = markup.mayBeError && !this.content && isErrorMessage(element);
+    const matters = error || tag === "br" || tag === "label" || (this.content && markup.isMeaningfulInline);
+    const boxed = markup.isPicture || markup.isOpaque;
+    const mayNumberLines = this.content && inner.preformatted && markup.mayNumberLines;
     if (inline && !control && !role && !matters && !boxed && !frame && !mayNumberLines) return null;
 
     /** @type {Entry} */
@@ -188,69 +226,67 @@ class Collector {
     if (error) entry.error = true;
     const rect = sight.rect ?? (control || boxed || frame ? element.getBoundingClientRect() : null);
     if (rect && !sight.rect && !isWithinReach(rect, sight)) sight.shown = false;
-    if (!sight.shown && !FIELDS.has(tag)) return null;
+    if (!sight.shown && !markup.isField) return null;
     if (frame && rect && rect.width > 2 && rect.height > 2)
       Object.assign(entry, { frame, behind: colourBehind(sight) });
-    if (rect && (!this.content || boxed)) entry.rect = [rect.left, rect.top, rect.width, rect.height].map(toInteger);
+    if (rect && (!this.content || boxed)) entry.rect = rounded(rect);
     if (control) {
       entry.control = control;
       if (!sight.shown && control.value) control.value = tidy(control.value, LONGEST_UNSEEN_VALUE);
       this.listed.add(element);
       if (inner.inert) control.states = [...(control.states ?? []), "disabled"];
+      if (this.hoverTriggers.has(element)) control.states = [...(control.states ?? []), "(more on hover)"];
     }
     if (control || role || boxed || frame || tag === "dialog") entry.label = labelFor(element, tag) || undefined;
     if (sight.rect && (sight.fixed || role || tag === "dialog") && isOverlay(element, sight, role))
       entry.overlay = true;
     if (tag === "pre" || tag === "xmp" || tag === "listing") entry.preformatted = inner.preformatted = true;
-    else if (this.content && !inline && !inner.preformatted && sight.style.whiteSpace === "pre")
-      entry.preformatted = inner.preformatted = true;
-    addStructure(element, entry);
-    if (this.content) addAddresses(element, entry);
+    else if (this.content && !inline && !inner.preformatted) {
+      inner.kind.keepsSpace ??= sight.style.whiteSpace === "pre";
+      if (inner.kind.keepsSpace) entry.preformatted = inner.preformatted = true;
+    }
+    if (markup.hasStructure) addStructure(element, entry);
+    if (this.content) addAddresses(element, markup, entry);
     return entry;
   }
 
   /**
    * @param {Element} element
-   * @param {string} tag
-   */
-  fieldIn(element, tag) {
-    return FIELDS.has(tag) ? describeControl(element, implicitRoleOf(element)) : undefined;
-  }
-
-  /**
-   * @param {Element} element
-   * @param {string} tag
-   * @param {string} explicitRole
+   * @param {Markup} markup
    * @param {Sight} sight
    * @param {Surroundings} inner
    * @returns {Control | undefined}
    */
-  controlIn(element, tag, explicitRole, sight, inner) {
-    const native = MAY_BE_OPERABLE.has(tag) || (sight.rect && isEditingHost(element)) ? implicitRoleOf(element) : "";
-    const role = OPERABLE_ROLES.has(explicitRole) ? explicitRole : native;
+  controlIn(element, markup, sight, inner) {
+    const { tag } = markup;
+    if (inner.operable && (markup.role === "presentation" || markup.role === "none")) return undefined;
+    const native = markup.mayBeOperable || (sight.rect && Reflect.get(element, "editContext"));
+    const role = OPERABLE_ROLES.has(markup.role) ? markup.role : native ? operableRoleOf(element) : "";
     if (role) {
       inner.operable = true;
       return describeControl(element, role);
     }
-    if ((inner.operable && !pointerListeners.has(element)) || tag === "html" || tag === "body") return undefined;
-    if (element instanceof HTMLLabelElement && element.control) {
+    if ((inner.operable && !pressListeners.has(element)) || tag === "html" || tag === "body") return undefined;
+    if (tag === "label" && element instanceof HTMLLabelElement && element.control) {
       inner.operable = true;
       return undefined;
     }
     const cursors = inner.alike?.cursor;
-    const hasPointer = /pointer|grab|move/.test(
-      cursors?.settled || (cursors?.note(sight.style.cursor) ?? sight.style.cursor),
-    );
+    const cursor = cursors?.settled || (cursors?.note(sight.style.cursor) ?? sight.style.cursor);
+    const hasPointer = cursor !== "auto" && /pointer|grab|move/.test(cursor);
     const pointer = hasPointer && !inner.pointer;
     const hasListener = pointerListeners.has(element);
     const listens = hasListener || (inner.delegates && !inner.pointer && isOneOfSeveral(element, tag));
-    const draggable = sight.rect !== null && element.getAttribute("draggable") === "true";
+    const draggable = sight.rect !== null && markup.isDraggable;
     inner.pointer = hasPointer;
-    inner.delegates = hasListener || (inner.delegates && !listens && /^(table|tbody|tr|ul|ol)$/.test(tag));
-    if (pointer || listens || draggable || sight.scrolls) {
-      return { ...describeControl(element, ""), pointer, listens, draggable, scrolls: sight.scrolls };
+    inner.delegates =
+      (hasListener && pressListeners.has(element)) ||
+      (inner.delegates && !listens && /^(table|tbody|tr|ul|ol)$/.test(tag));
+    const reacts = listens || this.hoverTriggers.has(element);
+    if (pointer || reacts || draggable || sight.scrolls) {
+      return { ...describeControl(element, ""), pointer, listens: reacts, draggable, scrolls: sight.scrolls };
     }
-    if (hasPointer || !(PICTURES.has(tag) || tag === "audio")) return undefined;
+    if (hasPointer || !(markup.isPicture || tag === "audio")) return undefined;
     const { width, height } = element.getBoundingClientRect();
     const isFigure = Math.min(width, height) >= SMALLEST_FIGURE_PX && (tag !== "svg" || labelFor(element, tag));
     return isFigure ? describeControl(element, "img") : undefined;
@@ -266,12 +302,11 @@ class Collector {
     const field = label.control;
     if (!field || this.content) return;
     const standsIn = field instanceof HTMLInputElement && /^(checkbox|radio|file)$/.test(field.type);
-    entry.caption = (standsIn || (FIELDS.has(field.localName) && isVisible(field))) && !ariaLabelOf(field);
+    entry.caption = (standsIn || (markupOf(field).isField && isVisible(field))) && !ariaLabelOf(field);
     if (!standsIn || this.listed.has(field) || isVisible(field)) return;
     const control = describeControl(field, roleOf(field));
     if (inner.inert) control.states = [...(control.states ?? []), "disabled"];
-    const { left, top, width, height } = label.getBoundingClientRect();
-    const rect = [left, top, width, height].map(toInteger);
+    const rect = rounded(label.getBoundingClientRect());
     this.listed.add(field);
     this.entries.push({ tag: "input", display: "inline-box", label: labelOf(field), rect, control }, 0);
   }
@@ -289,6 +324,20 @@ class Collector {
 
 /**
  * @param {Element} element
+ * @param {Markup} markup
+ */
+function fieldIn(element, markup) {
+  return markup.isField ? describeControl(element, implicitRoleOf(element)) : undefined;
+}
+
+/** @param {Element} element */
+function operableRoleOf(element) {
+  const role = implicitRoleOf(element);
+  return OPERABLE_ROLES.has(role) || role === "listbox" ? role : "";
+}
+
+/**
+ * @param {Element} element
  * @returns {element is HTMLIFrameElement}
  */
 function isDormant(element) {
@@ -299,7 +348,6 @@ function isDormant(element) {
 /**
  * Loads the frames that were waiting to be scrolled to.
  * @param {HTMLIFrameElement[]} frames
- * @returns {Promise<null>}
  */
 async function wake(frames) {
   const loads = frames.map((frame) => {
@@ -307,21 +355,36 @@ async function wake(frames) {
     return new Promise((done) => frame.addEventListener("load", done, { once: true }));
   });
   await Promise.race([Promise.all(loads), new Promise((done) => setTimeout(done, LAZY_FRAME_PATIENCE_MS))]);
-  return null;
 }
 
-/** Many pages mark their error messages by class alone. */
-function errorMessages() {
-  const candidates = document.querySelectorAll("[class*=error i], .invalid-feedback, .alert-danger");
-  return [...candidates].filter((element) => {
-    const isMessage = [...element.classList].some((name) => ERROR_CLASS.test(name));
-    return isMessage && !element.closest("pre, code, a") && !element.querySelector("input, select, textarea");
-  });
+/** @param {Element} element one with the class of an error message */
+function isErrorMessage(element) {
+  return !element.closest("pre, code, a") && !element.querySelector("input, select, textarea");
+}
+
+/** @param {DOMRect} rect */
+function rounded({ left, top, width, height }) {
+  return [toInteger(left), toInteger(top), toInteger(width), toInteger(height)];
 }
 
 /** @param {number} value */
 function toInteger(value) {
   return Math.round(value) | 0;
+}
+
+/**
+ * A code editor draws its own text, and takes the keys through a field that nobody sees. If this is such a field, the
+ * region around it becomes the editor.
+ * @param {Sight} field
+ * @param {Surroundings} outer
+ */
+function noteEditor({ element, shown }, { region, depth }) {
+  if (!region?.entry.control || depth - region.depth > DEEPEST_EDITOR_FIELD) return false;
+  const { width, height } = element.getBoundingClientRect();
+  if (shown && Math.min(width, height) > 2) return false;
+  region.entry.control.role = "editor";
+  region.entry.label ||= ariaLabelOf(element) || undefined;
+  return true;
 }
 
 /**
@@ -409,24 +472,26 @@ function irregularNumberOf(item) {
 
 /**
  * @param {Element} element
+ * @param {Markup} markup
  * @param {Entry} entry
  */
-function addAddresses(element, entry) {
+function addAddresses(element, markup, entry) {
   if (element instanceof HTMLAnchorElement) entry.href = element.href.toWellFormed() || undefined;
   else if (element instanceof HTMLImageElement) entry.src = imageAddress(element);
   if (entry.display !== "inline" || entry.tag === "code" || entry.tag === "span") {
-    const hints = `${element.getAttribute("id") ?? ""} ${element.getAttribute("class") ?? ""}`;
-    if (hints.length > 1) entry.hints = hints.toWellFormed();
+    const id = markup.hasId ? (element.getAttribute("id") ?? "").toWellFormed() : "";
+    if (id || markup.classes) entry.hints = `${id} ${markup.classes}`;
   }
 }
 
 /**
  * The document as JSON. A string crosses the protocol several times faster than the values in it would.
- * Null if there were lazy frames to load first.
+ * Null if the page had to be readied first: its lazy frames loaded, or its hidden sections scrolled to.
  * @param {Request} request
  */
 export function collect(request) {
   setCanvas(request.behind);
+  lastVisited.length = 0;
   const collector = new Collector(request);
   const root = document.documentElement;
   const roots = new Set(request.roots?.map(elementOf) ?? (root ? [root] : []));
@@ -445,12 +510,15 @@ export function collect(request) {
       inert: false,
       preformatted,
       depth: 0,
+      region: null,
     };
     collector.entries.push({ tag: "div", preformatted: preformatted || undefined });
     if (sight || !parent) collector.visit(element, outer);
     collector.entries.push(0);
   }
-  if (request.wakeFrames && collector.dormantFrames.length) return wake(collector.dormantFrames);
+  const trials = request.mayPrepare && tryReveals();
+  if (trials || (request.mayPrepare && collector.dormantFrames.length))
+    return Promise.all([trials, wake(collector.dormantFrames)]).then(() => null);
   const removed = request.content ? [] : previouslyListed.filter((element) => !element.isConnected).map(keyOf);
   if (!request.content) previouslyListed = [...collector.listed];
   const { scrollWidth = 0, scrollHeight = 0 } = document.scrollingElement ?? root ?? {};

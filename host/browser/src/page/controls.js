@@ -32,6 +32,7 @@ export const OPERABLE_ROLES = new Set(
   `button link checkbox radio switch textbox searchbox combobox slider spinbutton option tab treeitem menuitem
   menuitemcheckbox menuitemradio`.split(/\s+/),
 );
+const LONGEST_MARKUP_CLUE = 40;
 const PASSWORD_MASK = "••••••";
 
 /** @type {[attribute: string, states: Record<string, string>][]} */
@@ -40,6 +41,7 @@ const ARIA_STATES = [
   ["aria-pressed", { true: "pressed" }],
   ["aria-selected", { true: "selected" }],
   ["aria-expanded", { true: "expanded", false: "collapsed" }],
+  ["aria-haspopup", { true: "(has menu)", menu: "(has menu)" }],
   ["aria-current", { true: "current", page: "current", step: "current", date: "current" }],
   ["aria-required", { true: "required" }],
   ["aria-readonly", { true: "readonly" }],
@@ -146,7 +148,9 @@ export function describeControl(element, role) {
     describeField(element, control, states);
     noteRow(element);
   }
-  if (states.length) control.states = [...new Set(states)];
+  if (!states.length) return control;
+  const saysIfOpen = states.includes("expanded") || states.includes("collapsed");
+  control.states = [...new Set(states)].filter((state) => !(saysIfOpen && state === "(has menu)"));
   return control;
 }
 
@@ -192,14 +196,30 @@ function describeField(element, control, states) {
 /**
  * A guess at the purpose of a control that shows no text.
  * @param {Element} element
+ * @param {string} role
  */
-export function clueTo(element) {
+export function clueTo(element, role) {
   const icon = element.querySelector("use, img, i[class], svg[class], [class*=icon]") ?? element;
   const file = (icon.getAttribute("href") ?? icon.getAttribute("src"))?.match(
     /^(?!data:).*?([\w-]+)(\.\w+)?\/?(\?.*)?$/,
   )?.[1];
-  const inner = element.querySelector("[title]")?.getAttribute("title");
-  const drawn = getComputedStyle(element, "::before").content.match(/^"(.*\p{L}.*)"$/u)?.[1];
-  const markup = element.getAttribute("name") || file || element.getAttribute("id") || icon.getAttribute("class");
-  return unseenText(element) || tidy(inner || drawn, UNSEEN_NAME_LIMIT) || tidy(markup, 40);
+  const clues = [
+    // What a button or link says to a screen reader is its name. In anything else, it is hidden text.
+    (role || element.querySelector("[aria-label], [alt], title")) && unseenText(element),
+    tidy(element.querySelector("[title]")?.getAttribute("title"), UNSEEN_NAME_LIMIT),
+    tidy(element.getAttribute("name") || file || element.getAttribute("id"), LONGEST_MARKUP_CLUE),
+    tellingClasses(icon),
+  ];
+  return clues.find((clue) => clue && /[\p{L}\p{N}]/u.test(clue)) || "";
+}
+
+/**
+ * A long list of classes repeats its library's words, and ends with the one that tells.
+ * @param {Element} icon
+ */
+function tellingClasses(icon) {
+  const classes = tidy(icon.getAttribute("class"));
+  if (classes.length <= LONGEST_MARKUP_CLUE) return classes;
+  const words = [...new Set(classes.split(/[\s_-]+/))].join(" ");
+  return words.slice(-LONGEST_MARKUP_CLUE).toWellFormed();
 }

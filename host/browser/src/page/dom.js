@@ -50,7 +50,7 @@ export function holdInput(input) {
 /** @param {Element} element */
 export function shadowOf(element) {
   const open = element.shadowRoot;
-  return open instanceof ShadowRoot ? open : (closedRoots.get(element) ?? null);
+  return open && open instanceof ShadowRoot ? open : (closedRoots.get(element) ?? null);
 }
 
 /** @param {ShadowRoot} root */
@@ -61,6 +61,7 @@ export function adoptClosedRoot(root) {
 const NAMES_RELIED_ON = `assignedNodes checkVisibility classList closest contains firstChild getAttribute getRootNode
   getBoundingClientRect hasAttribute localName matches nextSibling parentElement parentNode querySelector shadowRoot`;
 const namesReliedOn = NAMES_RELIED_ON.split(/\s+/);
+const hidesNames = perTask((/** @type {Node} */ form) => namesReliedOn.some((name) => Object.hasOwn(form, name)));
 
 /**
  * A form's fields hide its own properties of the same names. Such a form is passed through as if it were not there.
@@ -68,7 +69,7 @@ const namesReliedOn = NAMES_RELIED_ON.split(/\s+/);
  * @returns {node is HTMLFormElement}
  */
 function isClobbered(node) {
-  return node instanceof HTMLFormElement && namesReliedOn.some((name) => Object.hasOwn(node, name));
+  return node instanceof HTMLFormElement && hidesNames(node);
 }
 
 /**
@@ -169,7 +170,8 @@ export function perTask(compute) {
   /** @type {Map<Key, Value>} */
   const cache = new Map();
   return (key) => {
-    if (cache.has(key)) return /** @type {Value} */ (cache.get(key));
+    const known = cache.get(key);
+    if (known !== undefined) return known;
     if (cache.size === 0) queueMicrotask(() => cache.clear());
     const value = compute(key);
     cache.set(key, value);

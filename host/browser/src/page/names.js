@@ -117,9 +117,8 @@ export function labelOf(element) {
 
 /** @param {Element} element */
 export function ariaLabelOf(element) {
-  return (
-    captionText(referents(element, "aria-labelledby")) || tidy(element.getAttribute("aria-label"), UNSEEN_NAME_LIMIT)
-  );
+  const referred = element.hasAttribute("aria-labelledby") && captionText(referents(element, "aria-labelledby"));
+  return referred || tidy(element.getAttribute("aria-label"), UNSEEN_NAME_LIMIT);
 }
 
 /** @param {Element[]} captions */
@@ -140,15 +139,17 @@ export function altOf(element) {
 }
 
 /**
- * What an element's content would be read out as, drawn or not.
+ * What an element's content would be read out as, legible or not.
  * @param {Element} element
  * @returns {string}
  */
 export function unseenText(element) {
   if (element.matches("script, style, noscript, template, select, textarea")) return "";
   let text = "";
+  const hasBox = element.checkVisibility();
   forEachChild(element, (child) => {
     if (text.length > 4 * UNSEEN_NAME_LIMIT) return;
+    if (hasBox && child instanceof HTMLElement && getComputedStyle(child).display === "none") return;
     if (child instanceof Text) text += child.data;
     if (child instanceof Element) text += ` ${child.getAttribute("aria-label") || altOf(child) || unseenText(child)} `;
   });

@@ -1,8 +1,11 @@
 // Whether a person could see an element, scrolling if need be. One rule, applied from the root down.
 
 import { wheelListeners } from "./census.js";
+import { isCutAway, isUnpainted } from "./disguises.js";
 import { forEachChild, parentOf, perTask } from "./dom.js";
 import { isBuried, isLegible } from "./legibility.js";
+import { markupOf } from "./markup.js";
+import { appearsOnScrolling } from "./reveals.js";
 
 /**
  * The part of the plane that can be brought into view, and the element that limits it.
@@ -11,6 +14,7 @@ import { isBuried, isLegible } from "./legibility.js";
 
 /** @import {Kind} from "./kinds.js" */
 /** @import {Backdrop} from "./legibility.js" */
+/** @import {Markup} from "./markup.js" */
 
 /** How an element looks. */
 export class Sight {
@@ -29,18 +33,26 @@ export class Sight {
   placed = true;
   /** Whether it or an ancestor is transparent. */
   faded = false;
+  /** Whether it or an ancestor is hidden only until it is scrolled to. */
+  veiled = false;
+  /** Whether some of its text may lie above or below its bounds. */
+  cramped = false;
   /** @type {Bounds} For its descendants. */
   bounds;
 
   /**
    * @param {Element} element
    * @param {Sight | null} parent
+   * @param {string} [pseudo] to look at its `::before` or `::after`
    */
-  constructor(element, parent) {
+  constructor(element, parent, pseudo) {
+    if (pseudo) this.#style = getComputedStyle(element, pseudo);
     this.element = element;
     this.parent = parent;
     this.placed = parent?.placed ?? true;
     this.faded = parent?.faded ?? false;
+    this.veiled = parent?.veiled ?? false;
+    this.cramped = parent?.cramped ?? false;
     this.bounds = parent?.bounds ?? documentBounds(element);
   }
 
@@ -56,7 +68,8 @@ export const LONGEST_UNCHECKED_TEXT = 30;
 const NARROWEST_OPENING_PX = 6;
 const FAR_INDENT_PX = -500;
 const DRAWN = { visibilityProperty: true, opacityProperty: true };
-const CLIPPED_AWAY = /^((circle|ellipse)\(0(px|%)|polygon\((0(px|%) 0(px|%),? ?)+\))/;
+/** A title that ends in an ellipsis is given whole. */
+const LONGEST_CLAMPED_TEXT = 300;
 const NOWHERE = { left: 0, top: 0, right: -1, bottom: -1 };
 
 /** @returns {Bounds} */
@@ -77,11 +90,12 @@ const documentBounds = perTask((/** @type {Element} */ root) => {
 /**
  * How an element looks, given how its parent does. Null if nothing in it can be drawn.
  * @param {Element} element
+ * @param {Markup} markup
  * @param {Sight | null} parent
  * @param {Kind | null} kind of the elements that may answer for it
  * @returns {Sight | null}
  */
-export function look(element, parent, kind) {
+export function look(element, markup, parent, kind) {
   const sight = new Sight(element, parent);
   const drawn = element.checkVisibility(DRAWN);
   if (drawn && kind && looksPlain(sight, kind.plainDisplay.settled)) return sight;
@@ -90,9 +104,11 @@ export function look(element, parent, kind) {
   sight.display = display;
   if (!drawn && display !== "contents" && (display === "none" || !element.checkVisibility())) return null;
   const flows = display === "inline" || display === "contents";
-  if (!flows || mayBeDisguised(element, style)) place(element, sight, flows);
-  if (!drawn && flows && Number(style.opacity) === 0) sight.faded = true;
-  sight.shown = sight.placed && !sight.faded && (drawn || style.visibility === "visible");
+  if (!flows || mayBeDisguised(element, markup, style)) place(markup, sight, flows);
+  if (!drawn && flows && Number(style.opacity) === 0 && !sight.veiled) sight.faded = true;
+  const isHidden = !drawn && style.visibility !== "visible";
+  if (isHidden && parent?.shown) sight.veiled = isVeiled(markup, sight, parent);
+  sight.shown = sight.placed && !sight.faded && (!isHidden || sight.veiled);
   const isPlain = sight.bounds === bounds && sight.faded === faded && !(flows && sight.rect);
   if (drawn) kind?.plainDisplay.note(isPlain ? display : "");
   return sight;
@@ -110,28 +126,37 @@ function looksPlain(sight, display) {
     if (Math.min(rect.width, rect.height) < NARROWEST_OPENING_PX || !overlaps(rect, sight.bounds)) return false;
     sight.rect = rect;
     sight.placed = true;
+    sight.cramped = sticksOut(rect, sight.bounds);
   }
   sight.display = display;
   sight.shown = sight.placed && !sight.faded;
   return true;
 }
 
-/** The classes of the inline elements that were found to hide nothing. */
-const plainClasses = perTask(() => /** @type {Set<string>} */ (new Set()));
+/**
+ * @param {Markup} markup
+ * @param {Sight} sight of an element whose `visibility` hides it
+ * @param {Sight} parent
+ */
+function isVeiled(markup, { element, style }, parent) {
+  const inherits = parent.veiled && parent.style.visibility !== "visible";
+  return inherits || appearsOnScrolling(element, markup, style);
+}
 
 /**
  * Whether an inline element needs measuring. There are too many to ask each, so one speaks for the rest of its class,
  * unless they hold enough text to smuggle something.
  * @param {Element} element
+ * @param {Markup} markup
  * @param {CSSStyleDeclaration} style
  */
-function mayBeDisguised(element, style) {
-  if (element.hasAttribute("style")) return true;
-  const [kind, plain, first] = [element.getAttribute("class") ?? "", plainClasses(document), element.firstChild];
-  if (plain.has(kind) && !(first instanceof Text && first.length > LONGEST_UNCHECKED_TEXT)) return false;
-  if (style.opacity !== "1" || style.position !== "static" || style.clipPath !== "none" || style.filter !== "none")
-    return true;
-  plain.add(kind);
+function mayBeDisguised(element, markup, style) {
+  if (markup.hasStyle) return true;
+  const first = element.firstChild;
+  if (markup.isPlainInline && !(first instanceof Text && first.length > LONGEST_UNCHECKED_TEXT)) return false;
+  if (style.opacity !== "1" || style.position !== "static") return true;
+  if (style.clipPath !== "none" || style.filter !== "none" || style.maskImage !== "none") return true;
+  markup.isPlainInline = true;
   return false;
 }
 
@@ -152,39 +177,36 @@ export function isWithinReach(rect, sight) {
   return false;
 }
 
-/** @param {string} clipPath */
-function isInsetAway(clipPath) {
-  if (!clipPath.startsWith("inset(")) return false;
-  const shares = clipPath.slice(6, -1).split(" round")[0]?.split(" ") ?? [];
-  const [top = 0, right = top, bottom = top, left = right] = shares.map((share) =>
-    share.endsWith("%") ? Number.parseFloat(share) : 0,
-  );
-  return top + bottom >= 100 || left + right >= 100;
+/**
+ * @param {DOMRect} rect
+ * @param {Bounds} bounds
+ */
+function sticksOut(rect, { top, bottom, clipper }) {
+  return clipper !== null && (rect.top < top - NARROWEST_OPENING_PX || rect.bottom > bottom + NARROWEST_OPENING_PX);
 }
 
 /**
  * Measures an element, and works out the bounds of what is inside it.
- * @param {Element} element
+ * @param {Markup} markup
  * @param {Sight} sight
  * @param {boolean} flows
  */
-function place(element, sight, flows) {
-  const { style } = sight;
+function place(markup, sight, flows) {
+  const { element, style } = sight;
   if (sight.display === "contents") return;
   const rect = element.getBoundingClientRect();
   const position = style.position;
   sight.rect = rect;
   if (position === "fixed" || position === "absolute") leaveFlow(element, sight, position);
-  if (Number(style.opacity) < FAINTEST_OPACITY && !appearsOnScrolling(style, rect)) sight.faded = true;
-  if (style.filter.includes("opacity(0)")) sight.faded = true;
-  if (position !== "static" && Number(style.zIndex) < 0 && isBuried(sight, rect)) sight.faded = true;
-  const shrunk = (rect.width < 2 || rect.height < 2) && isScaledAway(element, rect);
-  const clipPath = style.clipPath;
-  const cutOut = clipPath !== "none" && (CLIPPED_AWAY.test(clipPath) || isInsetAway(clipPath));
-  if (shrunk || cutOut || (position === "absolute" && isClippedAway(style.clip))) {
-    sight.bounds = { ...NOWHERE, clipper: null };
+  if (Number(style.opacity) < FAINTEST_OPACITY) {
+    if (!sight.faded && appearsOnScrolling(element, markup, style)) sight.veiled = true;
+    else sight.faded = true;
   }
+  if (isUnpainted(sight)) sight.faded = true;
+  if (position !== "static" && Number(style.zIndex) < 0 && isBuried(sight, rect)) sight.faded = true;
+  if (isCutAway(sight, rect, position)) sight.bounds = { ...NOWHERE, clipper: null };
   sight.placed = isWithinReach(rect, sight);
+  sight.cramped = sticksOut(rect, sight.bounds);
   const overflow = flows ? "visible" : style.overflow;
   if (overflow === "visible" || element === document.documentElement) return;
   // The body's overflow applies to the viewport, unless the root has its own.
@@ -207,7 +229,8 @@ function leaveFlow(element, sight, position) {
   } else if (element instanceof HTMLElement) {
     const container = element.offsetParent;
     sight.fixed = position === "fixed" && !container;
-    if (sight.fixed) sight.bounds = viewportBounds();
+    if (sight.fixed && isSlidByScript(element)) sight.bounds = boundsOfSlider(element);
+    else if (sight.fixed) sight.bounds = viewportBounds();
     else if (clipper && container && container !== clipper && container.contains(clipper)) {
       sight.bounds = sightOf(container)?.bounds ?? sight.bounds;
     }
@@ -232,6 +255,11 @@ function clip(element, sight, rect, overflow) {
     sight.bounds = { ...NOWHERE, clipper: element };
     return;
   }
+  const slider = down === "hidden" && rect.height >= innerHeight - 1 ? element.firstElementChild : null;
+  if (slider && isSlidByScript(slider)) {
+    sight.bounds = boundsOfSlider(slider);
+    return;
+  }
   const next = { ...bounds, clipper: element };
   // Reversed layouts scroll backwards from zero.
   if (canScroll(element, across)) {
@@ -252,8 +280,29 @@ function clip(element, sight, rect, overflow) {
   } else if (down !== "visible") {
     next.top = Math.max(bounds.top, rect.top);
     next.bottom = Math.min(bounds.bottom, rect.bottom);
+    const overflows = element.scrollHeight > rect.height + NARROWEST_OPENING_PX;
+    const isTitle = () => style.webkitLineClamp !== "none" && element.textContent.length <= LONGEST_CLAMPED_TEXT;
+    sight.cramped ||= overflows && !isTitle();
   }
   sight.bounds = next;
+}
+
+/**
+ * Whether it holds a page that scrolls by moving it with a transform.
+ * @param {Element} element
+ */
+export function isSlidByScript(element) {
+  if (element.scrollHeight < innerHeight * 1.2 || element.clientWidth < innerWidth * 0.9) return false;
+  return getComputedStyle(element).transform !== "none";
+}
+
+/**
+ * @param {Element} slider
+ * @returns {Bounds}
+ */
+function boundsOfSlider(slider) {
+  const { top } = slider.getBoundingClientRect();
+  return { ...viewportBounds(), top: Math.min(top, 0), bottom: top + slider.scrollHeight };
 }
 
 /**
@@ -275,32 +324,6 @@ function overlaps(rect, { left, top, right, bottom }) {
   return across && (rect.height ? rect.bottom > top && rect.top < bottom : rect.top >= top && rect.top <= bottom);
 }
 
-/**
- * @param {Element} element
- * @param {DOMRect} rect
- */
-function isScaledAway(element, rect) {
-  if (!(element instanceof HTMLElement)) return false;
-  return (rect.width < 2 && element.offsetWidth > 4) || (rect.height < 2 && element.offsetHeight > 4);
-}
-
-/** @param {string} clip */
-function isClippedAway(clip) {
-  const [top = 0, right = 2, bottom = 2, left = 0] = clip.slice(5).split(",").map(Number.parseFloat);
-  return right - left < 2 || bottom - top < 2;
-}
-
-/**
- * Sections further down are often transparent until they are scrolled to, and then fade in.
- * @param {CSSStyleDeclaration} style
- * @param {DOMRect} rect
- */
-function appearsOnScrolling(style, rect) {
-  const fades = Number.parseFloat(style.transitionDuration) > 0 && /opacity|all/.test(style.transitionProperty);
-  const inFlow = style.position === "static" || style.position === "relative";
-  return rect.top >= innerHeight && inFlow && (fades || style.animationName !== "none");
-}
-
 /** @param {string} indent */
 function isIndentedAway(indent) {
   const size = Number.parseFloat(indent);
@@ -318,11 +341,21 @@ export function showsText(sight) {
   return isLegible(sight);
 }
 
+/**
+ * Whether a `::before` or `::after` is drawn where its text can be read.
+ * @param {Sight} sight
+ */
+export function showsGenerated(sight) {
+  const { display, visibility, opacity, transform, clip, clipPath } = sight.style;
+  const isDrawn = display !== "none" && visibility === "visible" && Number(opacity) >= FAINTEST_OPACITY;
+  return isDrawn && !transform.startsWith("matrix(0,") && clip === "auto" && clipPath === "none" && isLegible(sight);
+}
+
 /** @type {(element: Element) => Sight | null} */
 export const sightOf = perTask((/** @type {Element} */ element) => {
   const parent = parentOf(element);
   const outer = parent && sightOf(parent);
-  return parent && !outer ? null : look(element, outer, null);
+  return parent && !outer ? null : look(element, markupOf(element), outer, null);
 });
 
 /**

@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::control::guess_name;
 use super::text::{has_words, shorten, text_of, tidy};
 use super::walk::Walked;
-use super::{Line, Listed};
+use super::{Kind, Line, Listed};
 use crate::page::{Element, Page, Rect};
 
 const LONGEST_CAPTION_BYTES: usize = 80;
 const LONGEST_ALERT_BYTES: usize = 500;
+const DOWN_PX: i32 = 24;
 const MOST_ALERTS: usize = 20;
 
 pub(super) fn arrange(page: &Page, Walked { mut lines, alerts, overlays }: Walked) -> Vec<Line> {
@@ -67,28 +68,38 @@ fn spread_over_tall_blocks(lines: &mut [Line], viewport_height: i32) {
     }
 }
 
-/// Without a label, a box is called by the text after it, and any other field by the text before it.
+/// Without a label, a box is called by the text beside it, and any other field by the text before it.
 fn name_the_nameless(page: &Page, lines: &mut [Line], in_alert: &[bool], dropped: &mut [bool]) {
     for index in 0..lines.len() {
         let Some(listed) = lines[index].listed.as_deref().filter(|listed| !has_words(&listed.name)) else { continue };
+        let (field, is_box) = (lines[index].rect, matches!(listed.role.as_str(), "checkbox" | "radio" | "switch"));
+        let wraps_it = |side: &usize| {
+            let around = lines[*side].listed.as_ref().filter(|_| lines[*side].kind == Kind::Plain);
+            around.is_some_and(|around| (around.node..page.nodes[around.node].end).contains(&listed.node))
+        };
         let (before, after) = (index.checked_sub(1), Some(index + 1));
-        let sides = match listed.role.as_str() {
+        let sides = match before.filter(wraps_it) {
             _ if !lines[index].is_field() || !listed.name.is_empty() => [None, None],
-            "checkbox" | "radio" | "switch" => [after, before],
+            Some(wrapper) if is_box => [Some(wrapper), None],
+            Some(wrapper) => [wrapper.checked_sub(1), None],
+            None if is_box => [after, before],
             // A floating label comes after its field, and lies on it.
-            _ if lines.get(index + 1).is_some_and(|next| lies_on(next.rect, lines[index].rect)) => [after, before],
-            _ => [before, None],
+            None if lines.get(index + 1).is_some_and(|next| lies_on(next.rect, field)) => [after, before],
+            None => [before, None],
         };
-        let is_caption = |side: &usize| {
-            lines.get(*side).is_some_and(|line| {
-                let is_short = line.text.len() <= LONGEST_CAPTION_BYTES && has_words(&line.text);
-                line.is_text() && line.heading.is_none() && is_short && is_near(line.rect, lines[index].rect)
-            }) && !dropped[*side]
-                && !in_alert[*side]
-        };
-        let caption = sides.into_iter().flatten().find(is_caption).map(|side| {
-            dropped[side] = true;
-            lines[side].text.clone()
+        let caption = sides.into_iter().flatten().find_map(|side| {
+            let line = lines.get(side).filter(|line| line.heading.is_none() && !dropped[side] && !in_alert[side])?;
+            let words = match &line.listed {
+                None if line.is_text() => &line.text,
+                Some(other) if is_box && other.id.letter() == 'M' && line.kind == Kind::Plain => &other.name,
+                _ => return None,
+            };
+            let fits = words.len() <= LONGEST_CAPTION_BYTES && has_words(words) && (is_box || !is_sentence(words));
+            (fits && is_near(line.rect, field, if is_box { 0 } else { DOWN_PX })).then(|| (side, words.clone()))
+        });
+        let caption = caption.map(|(side, words)| {
+            dropped[side] = lines[side].is_text();
+            words
         });
         let Some(listed) = lines[index].listed.as_deref_mut() else { continue };
         match caption {
@@ -102,11 +113,14 @@ fn lies_on(caption: Rect, field: Rect) -> bool {
     caption.3 <= field.3 && caption.2 <= field.2 && caption.intersects(field)
 }
 
-fn is_near(caption: Rect, Rect(left, top, width, height): Rect) -> bool {
+fn is_sentence(text: &str) -> bool {
+    text.ends_with('.') && text.split(' ').count() > 4
+}
+
+fn is_near(caption: Rect, Rect(left, top, width, height): Rect, down: i32) -> bool {
     const ACROSS_PX: i32 = 300;
-    const DOWN_PX: i32 = 24;
-    let (left, top) = (left.saturating_sub(ACROSS_PX), top.saturating_sub(DOWN_PX));
-    caption.intersects(Rect(left, top, width.saturating_add(2 * ACROSS_PX), height.saturating_add(2 * DOWN_PX)))
+    let (left, top) = (left.saturating_sub(ACROSS_PX), top.saturating_sub(down));
+    caption.intersects(Rect(left, top, width.saturating_add(2 * ACROSS_PX), height.saturating_add(2 * down)))
 }
 
 fn problem_of(page: &Page, listed: &Listed) -> Option<(String, String)> {

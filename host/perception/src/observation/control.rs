@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::text::{has_words, shorten, text_of, tidy};
+use super::text::{has_words, shorten, text_of, tidy, without_unseen};
 use super::{Id, Listed};
 use crate::page::{Control, Element, ElementKey, Page, Rect};
 
@@ -35,6 +35,7 @@ pub(super) fn describe(page: &Page, index: usize) -> Option<Description> {
             value = Some(own_text(usize::MAX));
             (label, true)
         }
+        (_, "editor") => (label, false),
         ('F', _) if label.is_empty() && is_small(element.rect) => return None,
         ('F', _) => (label, false),
         ('M', _) if !is_worth_listing(page, index, control) => return None,
@@ -110,7 +111,14 @@ fn is_worth_listing(page: &Page, index: usize, control: &Control) -> bool {
     if control.scrolls || control.draggable {
         return true;
     }
-    if page.element(index).is_some_and(|element| matches!(element.tag.as_str(), "table" | "thead" | "tbody")) {
+    match page.element(index).map_or("", |element| element.tag.as_str()) {
+        "table" | "thead" | "tbody" => return false,
+        // A drawing takes clicks between its shapes too.
+        "svg" => return true,
+        _ => {}
+    }
+    let mut within = (index + 1..page.nodes[index].end).filter_map(|inner| page.element(inner));
+    if !control.pointer && control.states.is_empty() && within.any(|inner| inner.caption) {
         return false;
     }
     let inside = (index + 1..page.nodes[index].end).filter_map(|inner| page.element(inner)?.control.as_deref());
@@ -126,7 +134,7 @@ fn details(element: &Element, control: &Control, name: &str, value: Option<&str>
     let mut line = String::new();
     if let Some(value) = value {
         let shown = shorten(value, LONGEST_VALUE_CHARACTERS);
-        let lines: Vec<_> = shown.split('\n').map(tidy).collect();
+        let lines: Vec<_> = shown.split('\n').map(without_unseen).collect();
         let _ = write!(line, " = {}", serde_json::Value::from(lines.join("\n")));
         if shown.len() != value.len() {
             let _ = write!(line, " ({} characters)", value.chars().count());
@@ -161,7 +169,8 @@ fn kind_of(element: &Element, control: &Control) -> Option<String> {
         (Some(kind @ ("password" | "file" | "number" | "time" | "datetime-local" | "month" | "week" | "color")), _) => {
             kind.to_owned()
         }
-        (_, role @ ("radio" | "combobox" | "slider" | "tab")) => role.to_owned(),
+        (_, role @ ("radio" | "combobox" | "slider" | "tab" | "editor")) => role.to_owned(),
+        _ if element.tag == "textarea" => "multiline".to_owned(),
         _ if matches!(element.tag.as_str(), "video" | "audio" | "canvas") => element.tag.clone(),
         _ => return None,
     })

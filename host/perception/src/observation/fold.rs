@@ -3,14 +3,17 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::View;
 use super::text::{estimate_tokens, shorten, tidy};
+use super::{Kind, Line, View};
 
 /// The share of the budget that is kept for the outline, as a divisor.
 const OUTLINE_SHARE: usize = 8;
 const FOLD_TOKENS: usize = 14;
 const OUTLINE_CHARACTERS: usize = 60;
 const SEARCH_NEIGHBOURS: usize = 2;
+const ROWS_ALWAYS_SHOWN: usize = 6;
+/// Fewer rows than this cost less to read than to ask for.
+const FEWEST_FOLDED_TABLE_TOKENS: usize = 600;
 
 /// Which part of a view is wanted.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,6 +23,8 @@ pub struct Portion<'a> {
     /// The line to begin at, in place of the viewport.
     pub cursor: Option<usize>,
     pub search: Option<&'a str>,
+    /// Fold the rows of long tables that are out of view, whatever the budget.
+    pub brief: bool,
 }
 
 /// Text for a reader.
@@ -54,6 +59,9 @@ impl View {
                 selection.tokens_left -= outline_tokens;
                 selection.add_viewport();
             }
+        }
+        if portion.brief {
+            selection.fold_long_tables();
         }
         let mut text = self.write(&selection.chosen, outline_tokens, portion.search.is_some());
         text.push_str(&closing);
@@ -138,6 +146,20 @@ impl Selection<'_> {
                 let stretch = self.main_stretch();
                 self.add(stretch.end..all.end) && self.add((0..stretch.start).rev())
             };
+    }
+
+    fn fold_long_tables(&mut self) {
+        let (view, mut start) = (self.view, 0);
+        let is_in_table = |line: &Line| matches!(line.kind, Kind::Row | Kind::InRow) && !line.urgent;
+        let tokens = |lines: &[Line]| lines.iter().map(|line| estimate_tokens(&line.text)).sum::<usize>();
+        for run in view.lines.chunk_by(|a, b| is_in_table(a) == is_in_table(b)) {
+            let rows = run.iter().enumerate().filter(|(_, line)| is_in_table(line) && line.kind == Kind::Row);
+            let below = rows.skip(ROWS_ALWAYS_SHOWN).find(|(_, row)| row.rect.1 >= view.viewport.height);
+            if let Some((first, _)) = below.filter(|(first, _)| tokens(&run[*first..]) >= FEWEST_FOLDED_TABLE_TOKENS) {
+                self.chosen[start + first..start + run.len()].fill(false);
+            }
+            start += run.len();
+        }
     }
 
     /// Bars that stay in view come before or after the content, and are seldom as wordy.

@@ -50,7 +50,7 @@ impl Id {
         match role {
             _ if input_type == Some("file") => 'I',
             "textbox" | "searchbox" | "combobox" | "listbox" | "slider" | "spinbutton" | "checkbox" | "radio"
-            | "switch" => 'I',
+            | "switch" | "editor" => 'I',
             "button" | "tab" | "treeitem" | "menuitem" | "menuitemcheckbox" | "menuitemradio" => 'B',
             "link" => 'L',
             "img" => 'F',

@@ -66,7 +66,7 @@ fn a_budget_keeps_the_viewport_and_cursors_reach_every_line() {
 
     let (mut cursor, mut seen) = (0, 0);
     while cursor < 2000 {
-        let shown = page.show(Portion { max_tokens: Some(3000), cursor: Some(cursor), search: None });
+        let shown = page.show(Portion { max_tokens: Some(3000), cursor: Some(cursor), ..Portion::default() });
         seen += shown.text.matches("Paragraph").count();
         cursor = shown.lines.iter().rposition(|shown| *shown).unwrap() + 1;
         assert!(cursor == 2000 || shown.text.ends_with(&format!("(cursor={cursor})")));
@@ -77,7 +77,8 @@ fn a_budget_keeps_the_viewport_and_cursors_reach_every_line() {
 #[test]
 fn a_search_shows_matches_with_their_neighbours() {
     let page = long_page(0);
-    let search = |search, max_tokens| page.show(Portion { search: Some(search), max_tokens, cursor: None }).text;
+    let search =
+        |search, max_tokens| page.show(Portion { search: Some(search), max_tokens, ..Portion::default() }).text;
     assert_eq!(search("paragraph 1234 ", None).matches("Paragraph").count(), 5);
     assert!(search("little", Some(100)).contains("more matches (search again with cursor="));
     assert_eq!(search("absent", None), "\n(no line has \"absent\")");

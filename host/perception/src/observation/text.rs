@@ -46,6 +46,12 @@ pub(super) fn tidy(text: &str) -> String {
     trimmed(line)
 }
 
+/// For a field's value, whose spaces count.
+pub(super) fn without_unseen(text: &str) -> String {
+    let spaced = text.chars().map(|character| if character.is_whitespace() { ' ' } else { character });
+    spaced.filter(|character| !is_unseen(*character)).collect()
+}
+
 pub(super) fn trimmed(mut line: String) -> String {
     line.truncate(line.trim_end().len());
     line

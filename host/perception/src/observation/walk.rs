@@ -139,7 +139,10 @@ impl Walker<'_> {
             push_gap(&mut self.words);
         }
         let lines = *first_line..self.walked.lines.len();
-        if let Some((level, first)) = element.level.zip(self.walked.lines.get_mut(*first_line)) {
+        // A link to the heading itself often comes first, with no words.
+        let own = self.walked.lines[lines.clone()].iter_mut();
+        let is_bare = |line: &&mut Line| line.listed.as_ref().is_some_and(|listed| !has_words(&listed.name));
+        if let Some((level, first)) = element.level.and_then(|level| Some((level, own.min_by_key(is_bare)?))) {
             first.heading = Some((level, text_of(self.page, *node, LONGEST_HEADING_BYTES, |_| false)));
         }
         if is_alert(element) && !outer.in_alert {
@@ -167,7 +170,7 @@ impl Walker<'_> {
         }
         let words = trimmed(std::mem::take(&mut self.words));
         // Punctuation around links is not worth a line of its own.
-        if after_link && words.chars().all(|character| " ,.;:|·•()[]".contains(character)) {
+        if after_link && words.chars().all(|character| " ,.;:|·•()[]/›»".contains(character)) {
             return;
         }
         if words.len() <= LONGEST_LINE_BYTES {

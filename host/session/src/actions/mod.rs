@@ -62,6 +62,8 @@ pub(crate) fn all() -> Vec<Action> {
         action::<keys::PressKey>(),
         action::<scroll::ScrollUp>(),
         action::<scroll::ScrollDown>(),
+        action::<scroll::ScrollLeft>(),
+        action::<scroll::ScrollRight>(),
         action::<transfer::Upload>(),
         action::<transfer::Download>(),
         action::<transfer::SavePdf>(),

@@ -1,4 +1,4 @@
-use civetta_browser::{Aim, Button, Chord, Point};
+use civetta_browser::{Aim, Button, Chord, Point, Target};
 use civetta_core::{Error, ErrorCode, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -36,18 +36,22 @@ pub(super) struct ClickAt {
     y: f64,
 }
 
-/// Move the mouse over an element.
+/// Move the mouse over an element, or to a point.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Hover {
     #[serde(flatten)]
     locator: Locator,
+    x: Option<f64>,
+    y: Option<f64>,
 }
 
-/// Drag an element onto another, or by a distance in pixels.
+/// Drag an element, or from a point, onto another or by a distance in pixels.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Drag {
     #[serde(flatten)]
     locator: Locator,
+    from_x: Option<f64>,
+    from_y: Option<f64>,
     to_id: Option<String>,
     to_selector: Option<String>,
     by_x: Option<f64>,
@@ -58,6 +62,35 @@ async fn click(act: &Act, locator: &Locator, verb: &str, button: Button, count: 
     let mut quarry = act.find(locator, Access::Interact).await?;
     quarry.click(button, count, modifiers).await?;
     Ok(Outcome::new(format!("{verb} {}", quarry.name)))
+}
+
+/// What is at a point of the viewport, in words, and the way to it.
+async fn reach_point(act: &Act, point @ Point { x, y }: Point) -> Result<(String, Target)> {
+    let (width, height) = act.page.session.options().viewport;
+    let outside = format!("({x}, {y}) is outside the viewport, which is {width} by {height}");
+    let (hit, target) = act.tab.probe(point).await?.ok_or_else(|| Error::new(ErrorCode::NotActionable, outside))?;
+    act.page.policy.permit(Access::Interact, target.document.origin()).await?;
+    act.touch(&target.document);
+    *act.page.call.spot.lock() = Some(target.spot());
+    Ok((format!("{hit} at ({x}, {y})"), target))
+}
+
+/// The same for an action that takes either an element or a point.
+async fn reach_either(
+    act: &Act,
+    locator: &Locator,
+    point: [Option<f64>; 2],
+    enabled: bool,
+) -> Result<(String, Target)> {
+    match point {
+        [Some(x), Some(y)] if !locator.is_given() => reach_point(act, Point { x, y }).await,
+        [None, None] => {
+            let mut quarry = act.find(locator, Access::Interact).await?;
+            let target = quarry.reach(enabled, false).await?;
+            Ok((quarry.name, target))
+        }
+        _ => Err(Error::new(ErrorCode::InvalidInput, "give either an element, or both coordinates of a point")),
+    }
 }
 
 impl BuiltIn for Click {
@@ -96,20 +129,9 @@ impl BuiltIn for ClickAt {
     const MANNER: &'static [&'static str] = WITH_DIALOGS;
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
-        let Self { x, y } = self;
-        let (width, height) = act.page.session.options().viewport;
-        let outside = || {
-            Error::new(
-                ErrorCode::NotActionable,
-                format!("({x}, {y}) is outside the viewport, which is {width} by {height}"),
-            )
-        };
-        let (hit, target) = act.tab.probe(Point { x, y }).await?.ok_or_else(outside)?;
-        act.page.policy.permit(Access::Interact, target.document.origin()).await?;
-        act.touch(&target.document);
-        *act.page.call.spot.lock() = Some(target.spot());
+        let (name, target) = reach_point(act, Point { x: self.x, y: self.y }).await?;
         target.click(Button::Left, 1, 0).await?;
-        Ok(Outcome::new(format!("clicked {hit} at ({x}, {y})")))
+        Ok(Outcome::new(format!("clicked {name}")))
     }
 }
 
@@ -118,9 +140,9 @@ impl BuiltIn for Hover {
     const EFFECT: Effect = Effect::Repeatable;
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
-        let mut quarry = act.find(&self.locator, Access::Interact).await?;
-        quarry.reach(false, false).await?.hover().await?;
-        Ok(Outcome::new(format!("moved the mouse over {}", quarry.name)))
+        let (name, target) = reach_either(act, &self.locator, [self.x, self.y], false).await?;
+        target.hover().await?;
+        Ok(Outcome::new(format!("moved the mouse over {name}")))
     }
 }
 
@@ -137,28 +159,27 @@ impl BuiltIn for Drag {
                 "say where to drag: by `to_id` or `to_selector`, or else by `by_x` and `by_y`",
             ));
         }
-        let mut source = act.find(&self.locator, Access::Interact).await?;
+        let take_hold = || reach_either(act, &self.locator, [self.from_x, self.from_y], true);
         if !to.is_given() {
-            let (start, by_x, by_y) =
-                (source.reach(true, false).await?, self.by_x.unwrap_or(0.0), self.by_y.unwrap_or(0.0));
+            let ((name, start), by_x, by_y) = (take_hold().await?, self.by_x.unwrap_or(0.0), self.by_y.unwrap_or(0.0));
             let end = Point { x: start.point.x + by_x, y: start.point.y + by_y };
             if let Some((_, landing)) = act.tab.probe(end).await? {
                 act.page.policy.permit(Access::Interact, landing.document.origin()).await?;
             }
             start.press_to_drag().await?;
             start.drop_at(end).await?;
-            return Ok(Outcome::new(format!("dragged {} by ({by_x}, {by_y})", source.name)));
+            return Ok(Outcome::new(format!("dragged {name} by ({by_x}, {by_y})")));
         }
         let mut destination = act.find(&to, Access::Interact).await?;
-        let planned = destination.reach(false, false).await?.point;
-        let start = source.reach(true, false).await?;
+        let planned = destination.reach(false, false).await?;
+        let (name, start) = take_hold().await?;
         start.press_to_drag().await?;
         // Picking something up often moves the rest, or covers it with a ghost of what is dragged.
         let end = match destination.element.aim(false, false).await {
-            Ok(Aim::Clear(target)) => target.point,
+            Ok(Aim::Clear(target)) => target,
             _ => planned,
         };
-        start.drop_at(end).await?;
-        Ok(Outcome::new(format!("dragged {} onto {}", source.name, destination.name)))
+        start.drop_at(end.just_past(start.point)).await?;
+        Ok(Outcome::new(format!("dragged {name} onto {}", destination.name)))
     }
 }

@@ -94,7 +94,8 @@ fn is_harmless(step: &Step) -> bool {
             // A redirect is how a server answers a link that does something.
             "goto" => step.action["url"].as_str().and_then(|url| parse_address(url).ok()) == landed,
             "click" => went_by_link || searched,
-            "go_back" | "go_forward" | "scroll_up" | "scroll_down" | "hover" | "wait" | "wait_for" => true,
+            "go_back" | "go_forward" | "hover" | "wait" | "wait_for" => true,
+            "scroll_up" | "scroll_down" | "scroll_left" | "scroll_right" => true,
             _ => is_entry(step) || searched,
         }
 }
