@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, a real browser and real components. One test binary keeps linking cheap.
 
 mod agent;
+mod apps;
 mod browsing;
 mod console;
 mod identity;

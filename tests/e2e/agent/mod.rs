@@ -10,7 +10,7 @@ mod models;
 mod reading;
 mod safety;
 mod steps;
-mod tiny_model;
+pub mod tiny_model;
 
 use std::time::Duration;
 
