@@ -38,9 +38,17 @@ impl Context {
         let began = tracker.state().action.unwrap_or_else(Instant::now);
         let mut give_up = deadline.min(Instant::now() + TOTAL_PATIENCE);
         let mut changes = tracker.subscribe();
+        let mut readied = None;
         loop {
             let (wait, activity) = {
                 let state = tracker.state();
+                let arrived = state.current_tab().filter(|tab| tab.just_loaded(began)).map(|tab| &tab.main().document);
+                // Its process has gaps while it loads, in which our script can be set up.
+                if let Some(document) =
+                    arrived.filter(|new| readied.replace(new.serial()) != Some(new.serial())).cloned()
+                {
+                    tokio::spawn(async move { document.main_world_handle().await });
+                }
                 (state.wait(began), state.activity)
             };
             match wait {
