@@ -56,6 +56,11 @@ impl Page {
         self.present(view, shown, is_diff).await
     }
 
+    /// The changes after an action, or why there are none to give: it has been taken, whether or not the page can be read.
+    pub async fn changes_in_words(&self) -> String {
+        self.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text)
+    }
+
     /// What the last observation was made from: all its elements, and the viewport.
     pub fn last_view(&self) -> Option<Arc<View>> {
         self.session.0.last_seen.lock().as_ref().map(|last| last.view.clone())

@@ -118,12 +118,7 @@ impl Registry {
 
     /// Whether an action is well formed, as [`Page::execute`] would find before doing anything.
     pub fn check(&self, request: &Value) -> Result<()> {
-        let (name, mut arguments) = crate::request::split(request)?;
-        let action = self.get(name)?;
-        if action.plugin.is_none() {
-            crate::request::tidy(&action, &mut arguments);
-        }
-        action.validate(&arguments.into())
+        self.get(crate::request::split(request)?.0)?.check(request)
     }
 
     /// Wakes whenever the set of actions changes.

@@ -132,6 +132,10 @@ impl Drop for Shared {
 }
 
 impl Session {
+    /// For a caller who is given a new session in place of one that died.
+    pub const REPLACED: &str =
+        "note: the session had died, so a new one has taken its place, without its pages and cookies";
+
     /// Costs nothing until the page is first used.
     pub fn new(identity: &Identity, browser: SharedBrowser, registry: Registry, options: SessionOptions) -> Self {
         let id = uuid::Uuid::new_v4().to_string();

@@ -27,8 +27,7 @@ pub async fn run(Arguments { words, url, model, browser }: Arguments, json: bool
         page.execute(json!({"type": "goto", "url": url})).await?.events.iter().for_each(output::remark);
         page.changes(None).await?;
         let (action, outcome) = model.act(&page, &words).await?;
-        // The action has been taken, whether or not the page can be read now.
-        let changes = page.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text);
+        let changes = page.changes_in_words().await;
         let data = json!({"action": action, "outcome": outcome, "changes": changes});
         output::print(json, &data, format_args!("{outcome}\n\n{changes}"))
     });

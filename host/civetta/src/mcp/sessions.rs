@@ -66,9 +66,7 @@ impl Sessions {
             Ok(dead) => {
                 let new = self.borrow().await?;
                 self.open.lock().retain(|other| other.id() != dead.id());
-                let note =
-                    "note: the session had died, so a new one has taken its place, without its pages and cookies";
-                notes.push(note.to_owned());
+                notes.push(Session::REPLACED.to_owned());
                 Ok(new)
             }
             Err(_) => self.borrow().await,

@@ -201,11 +201,7 @@ async fn use_page(page: Page, tool: &str, mut arguments: Value) -> Result<Conten
 }
 
 pub(super) async fn after_action(page: &Page, outcome: &Outcome, observes: bool) -> String {
-    if !observes {
-        return outcome.to_string();
-    }
-    // The action has been taken, whether or not the page can be read now.
-    format!("{outcome}\n\n{}", page.changes(None).await.map_or_else(|error| error.to_string(), |seen| seen.text))
+    if observes { format!("{outcome}\n\n{}", page.changes_in_words().await) } else { outcome.to_string() }
 }
 
 fn status(session: &Session) -> Value {

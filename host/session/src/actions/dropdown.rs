@@ -58,8 +58,12 @@ async fn find_option(
 ) -> Result<Listed> {
     let (patience, name) = (act.patience(false), wanted.trim().to_lowercase());
     let (mut may_type, mut scrolls) = (field.kind == FieldKind::Text && !field.readonly, 0);
+    let mut scrolled = None;
     loop {
-        let view = act.page.view().await?;
+        let view = match scrolled.take() {
+            Some(view) => view,
+            None => act.page.view().await?,
+        };
         let offered: Vec<_> =
             view.listed().filter(|listed| !known.contains(&listed.id) && listed.value.is_none()).collect();
         // An option may have a second label after its own.
@@ -72,8 +76,10 @@ async fn find_option(
         }
         if std::mem::take(&mut may_type) {
             Box::pin(fill(act, quarry, wanted, Typing::AtOnce, true)).await?;
-        } else if scrolls < MOST_SCROLLS && scroll_list(act, &view, &offered).await? {
-            scrolls += 1;
+        } else if scrolls < MOST_SCROLLS
+            && let Some(further) = scroll_list(act, &view, &offered).await?
+        {
+            (scrolled, scrolls) = (Some(further), scrolls + 1);
         } else if let (0, [option]) = (scrolls, offered.iter().filter(begins_so).collect::<Vec<_>>().as_slice()) {
             return Ok((**option).clone());
         } else if !patience.wait(&quarry.element).await {
@@ -82,15 +88,15 @@ async fn find_option(
     }
 }
 
-/// Returns whether that brought other options.
-async fn scroll_list(act: &Act, view: &View, offered: &[&Listed]) -> Result<bool> {
-    let Some(last) = offered.last() else { return Ok(false) };
-    let Some(document) = act.context.document(last.key.document) else { return Ok(false) };
+/// Returns the view afterwards, if that brought other options.
+async fn scroll_list(act: &Act, view: &View, offered: &[&Listed]) -> Result<Option<View>> {
+    let Some(last) = offered.last() else { return Ok(None) };
+    let Some(document) = act.context.document(last.key.document) else { return Ok(None) };
     act.touch(&document);
     document.element(last.key.element).scroll_to_top_of_pane().await?;
     act.settle().await?;
     let names = |view: &View| view.listed().map(|listed| listed.name.clone()).collect::<Vec<_>>();
-    Ok(names(&act.page.view().await?) != names(view))
+    Ok(Some(act.page.view().await?).filter(|now| names(now) != names(view)))
 }
 
 fn has_state(listed: &Listed, state: &str) -> bool {

@@ -165,8 +165,7 @@ impl State {
         match self.open.get(name) {
             Some(open) if open.session.is_alive() => {}
             Some(open) => {
-                note =
-                    Some("note: the session had died, so a new one has taken its place, without its pages and cookies");
+                note = Some(Session::REPLACED);
                 let session = open.session.successor();
                 self.open.entry(name.clone()).and_modify(|open| open.session = session);
             }
