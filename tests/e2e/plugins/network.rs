@@ -1,15 +1,9 @@
 //! HTTP, TLS streams and the model.
 
-use std::sync::Arc;
-
 use axum::http::HeaderMap;
 use civetta_test_support::{Reply, ScriptedModel, Site};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::*;
 
@@ -86,19 +80,7 @@ fn no_grant_reaches_civettas_own_port() {
 
 /// Answers each line in capitals, as `localhost`, with the certificate that it leaves in `folder`.
 fn serve_tls(runtime: &tokio::runtime::Runtime, folder: &std::path::Path) -> u16 {
-    let request = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out certificate.pem -subj /CN=localhost \
-        -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE";
-    Run::of(Command::new("openssl").args(request.split_whitespace()).current_dir(folder)).success();
-    let certificate = CertificateDer::from_pem_file(folder.join("certificate.pem")).unwrap();
-    let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
-    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
-    let config = config
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![certificate], key)
-        .unwrap();
-    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let acceptor = TlsAcceptor::from(servers::tls_config(folder));
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let port = listener.local_addr().unwrap().port();
     runtime.spawn(async move {

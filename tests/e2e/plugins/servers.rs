@@ -3,7 +3,14 @@
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use civetta_test_support::Run;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 pub fn test_tool(path: &str) -> PathBuf {
     let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
@@ -11,6 +18,23 @@ pub fn test_tool(path: &str) -> PathBuf {
     let tool = cache.join("civetta/test-tools").join(path);
     assert!(tool.exists(), "{} is missing: run `make setup-dev`", tool.display());
     tool
+}
+
+/// For a server called `localhost`, whose certificate it leaves in `folder`.
+pub fn tls_config(folder: &Path) -> Arc<ServerConfig> {
+    let request = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out certificate.pem -subj /CN=localhost \
+        -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE";
+    Run::of(Command::new("openssl").args(request.split_whitespace()).current_dir(folder)).success();
+    let certificate = CertificateDer::from_pem_file(folder.join("certificate.pem")).unwrap();
+    let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+    let config = config
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], key)
+        .unwrap();
+    Arc::new(config)
 }
 
 /// A program that listens on loopback until this is dropped.

@@ -20,6 +20,14 @@ pub struct Email {
     sender_password: Option<String>,
     receiver_email: String,
     subject: Option<String>,
+    tls: Option<Encryption>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Encryption {
+    Starttls,
+    Implicit,
 }
 
 impl Email {
@@ -36,14 +44,11 @@ impl Email {
             .header(ContentType::TEXT_PLAIN)
             .body(format!("{}\n{}", notice.headline(), notice.body()))
             .map_err(|cause| undelivered(server, cause))?;
-        let is_local = format!("http://{server}").parse().ok().and_then(|url| AddressScope::of_literal(&url))
-            == Some(AddressScope::Loopback);
         let secure = || TlsParameters::new(server.clone()).map_err(|cause| undelivered(server, cause));
-        // The password never crosses a network in the clear.
-        let tls = match port {
-            IMPLICIT_TLS_PORT => Tls::Wrapper(secure()?),
-            _ if is_local => Tls::None,
-            _ => Tls::Required(secure()?),
+        let tls = match self.tls.or(usual_encryption(server, port)) {
+            Some(Encryption::Implicit) => Tls::Wrapper(secure()?),
+            Some(Encryption::Starttls) => Tls::Required(secure()?),
+            None => Tls::None,
         };
         let permitted = match resolver {
             Some(resolver) => resolver.addresses(server, port).await?.first().map(|address| address.ip().to_string()),
@@ -64,6 +69,22 @@ impl Email {
     }
 }
 
+/// The password never crosses a network in the clear.
+fn usual_encryption(server: &str, port: u16) -> Option<Encryption> {
+    let scope = format!("http://{server}").parse().ok().and_then(|url| AddressScope::of_literal(&url));
+    match port {
+        IMPLICIT_TLS_PORT => Some(Encryption::Implicit),
+        _ => (scope != Some(AddressScope::Loopback)).then_some(Encryption::Starttls),
+    }
+}
+
 fn mailbox(address: &str) -> Result<Mailbox> {
     address.parse().map_err(|_| invalid(format!("`{address:.100}` is not an email address")))
+}
+
+#[test]
+fn only_mail_to_loopback_goes_unencrypted() {
+    let cases = [("mail.example", 465), ("mail.example", 587), ("10.0.0.1", 25), ("localhost", 25)];
+    let [implicit, starttls] = [Some(Encryption::Implicit), Some(Encryption::Starttls)];
+    assert_eq!(cases.map(|(server, port)| usual_encryption(server, port)), [implicit, starttls, starttls, None]);
 }
