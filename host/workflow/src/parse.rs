@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use civetta_agent::Schema;
-use civetta_core::{Error, Result, closest};
+use civetta_core::{Error, ErrorCode, Result, closest};
 use civetta_session::{Registry, ScrapeOptions};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +15,9 @@ use crate::{invalid, matching, template};
 
 const LARGEST_BYTES: usize = 8 << 20;
 const DEEPEST_NESTING: usize = 16;
+const MOST_STEPS: usize = 10_000;
+/// In all, and uses of them in one step.
+const MOST_VARIABLES: usize = 1000;
 const OWN_TYPES: [&str; 6] = ["assert", "read", "agent", "if", "for_each", "for_each_page"];
 
 #[derive(Deserialize)]
@@ -50,7 +53,7 @@ impl Workflow {
     /// `file` is what errors call it.
     pub fn parse(file: &str, text: &str, registry: &Registry) -> Result<Self> {
         if text.len() > LARGEST_BYTES {
-            return Err(invalid(format!("{file} is over {} MiB", LARGEST_BYTES >> 20)));
+            return Err(Error::new(ErrorCode::LimitExceeded, format!("{file} is over {} MiB", LARGEST_BYTES >> 20)));
         }
         let (inputs, outputs, steps, shape) = Default::default();
         let workflow = Self { file: file.to_owned(), text: text.to_owned(), inputs, outputs, steps, shape };
@@ -69,6 +72,7 @@ impl<'a> Parser<'a> {
         if let Some(variables) = variables {
             let line = self.line_of(variables.get());
             let declared: Map<String, Value> = self.read(variables.get())?;
+            self.limit(line, declared.len(), MOST_VARIABLES, "variables")?;
             self.workflow.inputs = declared.into_iter().map(|(name, value)| input(name, value, line)).collect();
         }
         self.workflow.steps = self.steps(steps, 0)?;
@@ -76,6 +80,12 @@ impl<'a> Parser<'a> {
             return Err(self.workflow.fault(self.line_of(steps.get()), invalid("there are no steps")));
         }
         self.workflow.outputs = output.map_or_else(|| Ok(self.set.clone()), |output| self.read(output.get()))?;
+        self.limit(
+            output.map_or(1, |own| self.line_of(own.get())),
+            self.workflow.outputs.len(),
+            MOST_VARIABLES,
+            "outputs",
+        )?;
         let is_known = |name: &&String| {
             self.set.contains(name) || self.workflow.inputs.iter().any(|input| input.name == **name && !input.secret)
         };
@@ -97,6 +107,11 @@ impl<'a> Parser<'a> {
         })
     }
 
+    fn limit(&self, line: usize, count: usize, most: usize, what: &str) -> Result<()> {
+        let excess = || Error::new(ErrorCode::LimitExceeded, format!("there are more than {most} {what}"));
+        (count <= most).then_some(()).ok_or_else(|| self.workflow.fault(line, excess()))
+    }
+
     fn offset_of(&self, part: &str) -> usize {
         part.as_ptr().addr() - self.text.as_ptr().addr()
     }
@@ -106,10 +121,7 @@ impl<'a> Parser<'a> {
     }
 
     fn steps(&mut self, list: &'a RawValue, depth: usize) -> Result<Vec<Step>> {
-        if depth > DEEPEST_NESTING {
-            let deep = invalid(format!("steps are nested more than {DEEPEST_NESTING} deep"));
-            return Err(self.workflow.fault(self.line_of(list.get()), deep));
-        }
+        self.limit(self.line_of(list.get()), depth, DEEPEST_NESTING, "levels of nested steps")?;
         let mut steps = Vec::new();
         self.workflow.shape.push('[');
         for raw in self.read::<Vec<&RawValue>>(list.get())? {
@@ -135,9 +147,11 @@ impl<'a> Parser<'a> {
         written.retain(|key, _| !inner_keys.contains(&key.as_str()));
         self.count += 1;
         self.workflow.shape.extend([&name, " "]);
-        let number = self.count;
+        let (number, names) = (self.count, template::names_in(&written.clone().into()));
+        self.limit(line, number, MOST_STEPS, "steps")?;
+        self.limit(line, names.len(), MOST_VARIABLES, "uses of variables in one step")?;
         let (mut kind, notes) = self.interpret(&name, &written).map_err(|error| self.workflow.fault(line, error))?;
-        template::names_in(&written.clone().into()).into_iter().for_each(|name| self.need(&name, line));
+        names.iter().for_each(|name| self.need(name, line));
 
         let parts: BTreeMap<String, &RawValue> =
             if inner_keys.is_empty() { BTreeMap::new() } else { self.read(source)? };
@@ -163,6 +177,7 @@ impl<'a> Parser<'a> {
                 self.set.push(name.clone());
             }
         }
+        self.limit(line, self.workflow.inputs.len() + self.set.len(), MOST_VARIABLES, "variables")?;
         Ok(Some(Step { number, line, span: start..start + source.len(), written, kind, notes }))
     }
 
@@ -283,4 +298,69 @@ fn input(name: String, declared: Value, line: usize) -> Input {
     let is_marked = declared.get("secret") == Some(&true.into());
     let secret = is_marked || name.to_lowercase().contains("password");
     Input { name, default: Some(declared).filter(|default| !default.is_null() && !is_marked), secret, line }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const SOUND: &str = r#"{"variables": {"who": "Zoë", "key": {"secret": true}}, "output": ["rows"], "steps": [
+        {"type": "goto", "url": "a.test/{{who}}", "expect": {"url": "/*"}},
+        {"type": "for_each_page", "next": "text=Next", "steps": [
+            {"type": "read", "selector": "tr:has-text('{{who}}')", "fields": {"link": "a@href"}, "append_to": "rows"}]},
+        {"type": "for_each", "in": "rows", "as": "row", "steps": [
+            {"type": "if", "value": "{{row.link}}", "then": [{"type": "fill", "locators": {"name": "é"}, "value": "{{key}}"}]}]},
+        {"type": "evaluate_js", "code": "f({{who}})"}]}"#;
+    const SPLICES: &[&str] =
+        &["", "null", "7", "[]", "{}", "\"\"", "\"{{x}}\"", "{{", "}}", "\\", "'", ">>", "é", "\n", ",", "steps"];
+
+    fn parse(text: &str) -> Result<Workflow> {
+        static REGISTRY: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(Registry::with_built_in_actions);
+        Workflow::parse("flow.json", text, &REGISTRY)
+    }
+
+    #[test]
+    fn a_workflow_has_limits() {
+        let step = r#"{"type": "assert", "value": "1"}"#;
+        let steps = |count| format!("[{}]", vec![step; count].join(","));
+        let using = |numbers: std::ops::Range<usize>| {
+            step.replace('1', &numbers.map(|number| format!("{{{{v{number}}}}}")).collect::<String>())
+        };
+        let nested = r#"{"type": "if", "value": "1", "then": ["#.repeat(17) + step + &"]}".repeat(17);
+        parse(&steps(MOST_STEPS)).unwrap();
+        for (text, what) in [
+            (steps(MOST_STEPS + 1), "10000 steps"),
+            (format!("[{}]", using(0..1001)), "1000 uses"),
+            (format!("[{}, {}]", using(0..600), using(600..1200)), "1000 variables"),
+            (format!("[{nested}]"), "16 levels"),
+            (" ".repeat(LARGEST_BYTES + 1), "8 MiB"),
+        ] {
+            let error = parse(&text).unwrap_err();
+            assert!(error.code == ErrorCode::LimitExceeded && error.message.contains(what), "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_damaged_workflow_is_read_or_refused_with_one_of_its_lines(
+            edits in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(SPLICES), any::<bool>()), 1..3),
+        ) {
+            prop_assert!(parse(SOUND).is_ok());
+            let mut parts: Vec<_> = SOUND.split_inclusive(['"', ' ', ':']).collect();
+            for (place, splice, replaces) in edits {
+                let at = place.index(parts.len());
+                parts.splice(at..at + usize::from(replaces), [splice]);
+            }
+            let text = parts.concat();
+            if let Err(error) = parse(&text) {
+                let line = error.message.strip_prefix("flow.json:").and_then(|rest| rest.split(':').next()?.parse().ok());
+                prop_assert!(line.is_some_and(|line| (1..=text.split('\n').count()).contains(&line)), "{error}");
+            }
+        }
+    }
 }

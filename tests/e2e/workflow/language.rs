@@ -56,6 +56,18 @@ fn a_value_stays_text_wherever_it_is_put() {
 }
 
 #[test]
+fn a_secret_that_a_page_repeats_is_in_no_result() {
+    let site = Site::new(&[("/", "<input oninput='out.textContent = `Key: ${value}`'><p id=out>")]);
+    let workflow = json!({"variables": {"key": {"secret": true}}, "steps": [
+        {"type": "goto", "url": "{{site}}"},
+        {"type": "fill", "selector": "input", "value": "{{key}}"},
+        {"type": "read", "selector": "p", "append_to": "said"},
+    ]});
+    let output = run(&workspace(), &site, &workflow, &["--var", "key=qz7xj"]).success();
+    assert_eq!(parsed(&output), json!({"said": ["Key: ••••••"]}));
+}
+
+#[test]
 fn errors_give_file_line_and_cause_before_any_step_is_taken() {
     let (site, workspace) = (Site::new(&[("/", "<p role=alert>Sold out")]), workspace());
     let attempt = |step: &str, more: &[&str]| {

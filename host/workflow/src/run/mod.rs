@@ -150,7 +150,7 @@ impl Workflow {
             Err(Halt::Failed(error)) => (Status::Failed, Some(run.concealed(error))),
             Err(Halt::InDoubt(error)) => (Status::Uncertain, Some(run.concealed(error))),
         };
-        let output = |name: &String| (name.clone(), run.variables.get(name).cloned().unwrap_or_default());
+        let output = |name: &String| (name.clone(), run.concealed_in(run.variables.get(name).unwrap_or(&Value::Null)));
         run.report.output = self.outputs.iter().map(output).collect();
         run.report.duration_ms = started.elapsed().as_secs_f64() * 1000.0;
         run.finish().await
@@ -250,6 +250,15 @@ impl<'a> Run<'a> {
 
     fn concealed(&self, error: Error) -> Error {
         Error { message: self.conceal(error.message), ..error }
+    }
+
+    fn concealed_in(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.conceal(text.clone()).into(),
+            Value::Array(items) => items.iter().map(|item| self.concealed_in(item)).collect(),
+            Value::Object(fields) => fields.iter().map(|(key, own)| (key.clone(), self.concealed_in(own))).collect(),
+            other => other.clone(),
+        }
     }
 
     fn conceal(&self, text: String) -> String {

@@ -119,6 +119,9 @@ fn ends_in_string(code: &str) -> bool {
         match (character, quote) {
             ('\\', _) => _ = characters.next(),
             ('/', None) if characters.as_str().starts_with('/') => _ = characters.find(|next| *next == '\n'),
+            ('/', None) if characters.as_str().starts_with('*') => {
+                characters = characters.as_str()[1..].split_once("*/").map_or("", |(_, rest)| rest).chars();
+            }
             ('"' | '\'' | '`', None) => quote = Some(character),
             (_, Some(open)) if character == open => quote = None,
             _ => {}

@@ -1,3 +1,6 @@
+use civetta_browser::selector::Selector;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -41,4 +44,50 @@ fn parameters_get_the_type_that_they_take() {
     let filled = action(written.as_object().unwrap(), &schema, variables.as_object().unwrap()).unwrap();
     assert_eq!(Value::from(filled), json!({"value": "5 {{secret:pin}} {{row}}", "ms": 5, "on": true}));
     assert_eq!(text(&literal(r"{{a}} \{{b}}"), &with("no")).unwrap(), r"{{a}} \{{b}}");
+}
+
+/// Rich in what means something in a template, a selector, an address or a script.
+const AWKWARD: &str = r#"([a-z]|["'`\\{}\[\]()/?#&=%+.,:@>$* é🦉]|>>|\{\{x\}\}){1,12}"#;
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_text_is_put_in_once_and_can_be_written_as_it_is(value in AWKWARD) {
+        prop_assert_eq!(text("<{{x}}|{{ x }}>", &with(&value)).unwrap(), format!("<{value}|{value}>"));
+        prop_assert_eq!(text(&literal(&value), &with("no")).unwrap(), value);
+    }
+
+    #[test]
+    fn any_value_is_read_back_from_an_address(value in AWKWARD) {
+        prop_assume!(value != "." && value != "..");
+        let url = url::Url::parse(&address("http://a.test/a/{{x}}/b?q={{x}}&r=1", &with(&value)).unwrap()).unwrap();
+        let decoded = |part| percent_encoding::percent_decode_str(part).decode_utf8().unwrap();
+        prop_assert_eq!(url.path_segments().unwrap().map(decoded).collect::<Vec<_>>(), ["a", &value, "b"]);
+        prop_assert_eq!(url.query_pairs().map(|(_, own)| own).collect::<Vec<_>>(), [&value, "1"]);
+    }
+
+    #[test]
+    fn any_value_is_read_back_from_a_script(value in AWKWARD) {
+        let code = script(r#"/* it's */[{{x}}, "<{{x}}>"]"#, &with(&value)).unwrap();
+        let read: Value = serde_json::from_str(code.trim_start_matches("/* it's */")).unwrap();
+        prop_assert_eq!(read, json!([value, format!("<{value}>")]));
+    }
+
+    #[test]
+    fn no_value_changes_a_selectors_parts(value in AWKWARD) {
+        for template in [
+            "li:has-text('{{x}}') >> a",
+            "text={{x}} >> nth=0",
+            r#"[title="{{x}}"] >> a"#,
+            r#"role=button[name="{{x}}"] >> a"#,
+            "//a[.='{{x}}'] >> nth=0",
+            "#row-{{x}} >> a",
+        ] {
+            let parts = |filled: &str| Selector::parse(filled).map(|parsed| parsed.steps.len()).map_err(|error| error.message);
+            if let Ok(filled) = selector(template, &with(&value)) {
+                prop_assert_eq!(parts(&filled), parts(&selector(template, &with("a")).unwrap()), "{}", filled);
+            }
+        }
+    }
 }
