@@ -1,5 +1,5 @@
 //! How soon the live view shows a change, and how much recording slows a session, its end included. Fails if a
-//! target is missed.
+//! target is missed. An argument chooses `live`, or the rows that have that word.
 
 use std::time::{Duration, Instant};
 
@@ -18,12 +18,13 @@ const BLINKING: &str = "<script>(function blink() { const now = Date.now();
     setTimeout(blink, 1000 - now % 1000); })()</script>";
 const LAGS: &str = "const pen = document.querySelector('canvas').getContext('2d'), lags = [];
     const isWhite = () => pen.getImageData(600, 300, 1, 1).data[0] > 128;
-    for (let was = isWhite(); lags.length < 21; await new Promise(requestAnimationFrame)) {
+    for (let was = isWhite(); lags.length < 23; await new Promise(requestAnimationFrame)) {
       if (isWhite() === was) continue;
       was = !was;
       lags.push((Date.now() - (was ? 1000 : 0)) % 2000);
     }
-    const sorted = lags.slice(1).sort((a, b) => a - b);
+    // The first ones wait for the viewer to start.
+    const sorted = lags.slice(3).sort((a, b) => a - b);
     return `${sorted[10]} ${sorted[19]}`";
 
 fn main() {
@@ -41,21 +42,13 @@ fn main() {
     let served = Served::start(model.serve(&mut workspace.serve_command(&[])));
     let api = served.admin();
 
-    let session = api.start(json!({}));
-    api.goto(&session, &site.url("/blinking"));
-    let mut viewer = workspace.mcp(&[]);
-    viewer.goto(api.get(&session).json()["viewer_url"].as_str().unwrap());
-    viewer.execute(json!({"type": "wait_for", "text": "Take over"})).unwrap();
-    let measuring = json!({"type": "evaluate_js", "code": LAGS, "timeout": 60_000});
-    let lags = viewer.call("execute", json!({"action": measuring, "observe": false})).unwrap();
-    let (median, worst) = lags.lines().last().unwrap().split_once(' ').unwrap();
-    println!("from a change to the viewer's canvas: median {median} ms, worst of 20 {worst} ms");
-    drop(viewer);
-    api.delete(&format!("{session}/stop"));
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    let lag = "live".contains(&wanted).then(|| worst_lag(&workspace, &api, &site.url("/blinking")));
 
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let mut slowings = Vec::new();
-    let mut compare = |name, work: &dyn Fn(&str)| slowings.push(slowing(&api, name, work));
+    let mut compare =
+        |name: &str, work: &dyn Fn(&str)| slowings.extend(name.contains(&wanted).then(|| slowing(&api, name, work)));
     compare("an agent checks out, with a model that takes 1 s", &|session| {
         let shop = runtime.block_on(Shop::start()).unwrap();
         let task = json!({"session_id": session.trim_start_matches("/sessions/"), "task": "Buy", "url": shop.url("/")});
@@ -91,8 +84,23 @@ fn main() {
             take(session, json!({"type": "click", "selector": "button"}));
         }
     });
-    assert!(worst.parse::<f64>().unwrap() <= MOST_LAG_MS, "the live view lags by more than {MOST_LAG_MS} ms");
+    assert!(lag <= Some(MOST_LAG_MS), "the live view lags by more than {MOST_LAG_MS} ms");
     assert!(slowings.iter().all(|slowing| *slowing <= MOST_SLOWING), "recording slows a session by more than 10%");
+}
+
+fn worst_lag(workspace: &Workspace, api: &Api, url: &str) -> f64 {
+    let session = api.start(json!({}));
+    api.goto(&session, url);
+    let mut viewer = workspace.mcp(&[]);
+    viewer.goto(api.get(&session).json()["viewer_url"].as_str().unwrap());
+    viewer.execute(json!({"type": "wait_for", "text": "Take over"})).unwrap();
+    let measuring = json!({"type": "evaluate_js", "code": LAGS, "timeout": 60_000});
+    let lags = viewer.call("execute", json!({"action": measuring, "observe": false})).unwrap();
+    let (median, worst) = lags.lines().last().unwrap().split_once(' ').unwrap();
+    println!("from a change to the viewer's canvas: median {median} ms, worst of 20 {worst} ms");
+    drop(viewer);
+    api.delete(&format!("{session}/stop"));
+    worst.parse().unwrap()
 }
 
 fn slowing(api: &Api, name: &str, work: &dyn Fn(&str)) -> f64 {

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use civetta_browser::{Context, ContextOptions, Emulation, Proxy, Reach, Relay, TabSummary};
+use civetta_browser::{Context, ContextOptions, Emulation, Locators, Proxy, Reach, Relay, TabSummary};
 use civetta_core::{Error, ErrorCode, Result, SitePattern};
 use civetta_identity::Identity;
-use civetta_perception::Ids;
+use civetta_perception::{ElementKey, Ids};
 use parking_lot::Mutex;
 
 use crate::files::Files;
@@ -65,6 +65,8 @@ pub(crate) struct Shared {
     pub ids: Mutex<Ids>,
     pub passwords: TypedPasswords,
     pub last_seen: Mutex<Option<LastSeen>>,
+    /// The one candidate that was last found, for the action that comes straight after.
+    pub sighted: Mutex<Option<(ElementKey, Locators)>>,
     pub history: Mutex<Vec<Step>>,
     pub witness: OnceLock<Arc<dyn Witness>>,
     pub identity: Identity,
@@ -156,6 +158,7 @@ impl Session {
             ids: Mutex::default(),
             passwords: TypedPasswords::default(),
             last_seen: Mutex::default(),
+            sighted: Mutex::default(),
             history: Mutex::default(),
             witness: OnceLock::new(),
             camera: tokio::sync::Mutex::default(),

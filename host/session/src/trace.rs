@@ -69,6 +69,9 @@ impl Page {
         self.read(|tab| async move {
             let elements = tab.locate(selector, None, &self.policy).await?;
             let sightings = Element::sightings_of(&elements).await?;
+            if let ([element], [Some(sighting)]) = (&elements[..], &sightings[..]) {
+                *self.session.0.sighted.lock() = Some((element.key(), sighting.locators.clone()));
+            }
             let usable = elements.iter().zip(sightings).filter_map(|(element, sighting)| Some((element, sighting?)));
             let candidates = usable.map(|(element, sighting)| {
                 let role = sighting.locators.get("role").and_then(Value::as_str).unwrap_or_default();
@@ -90,16 +93,22 @@ impl Page {
 
     /// Sends the question ahead of the action's input, and does not wait for the answer.
     pub(crate) fn ask_locators(&self, named: &str, element: &Element) {
-        let element = element.clone();
-        let mut asking = tokio::task::unconstrained(async move { element.locators().await }).boxed();
-        if (&mut asking).now_or_never().is_none() {
-            let mut asked = self.call.locators.lock();
-            asked.retain(|(earlier, _)| earlier != named);
-            asked.push((named.to_owned(), asking));
-        }
+        let sighted = self.session.0.sighted.lock().take().filter(|(key, _)| *key == element.key());
+        let asking = match sighted {
+            Some((_, locators)) => std::future::ready(Ok(locators)).boxed(),
+            None => {
+                let element = element.clone();
+                let mut asking = tokio::task::unconstrained(async move { element.locators().await }).boxed();
+                (&mut asking).now_or_never().map_or(asking, |answer| std::future::ready(answer).boxed())
+            }
+        };
+        let mut asked = self.call.locators.lock();
+        asked.retain(|(earlier, _)| earlier != named);
+        asked.push((named.to_owned(), asking));
     }
 
     pub(crate) async fn take_locators(&self) -> Value {
+        self.session.0.sighted.lock().take();
         let mut elements = Value::Null;
         let asked = std::mem::take(&mut *self.call.locators.lock());
         for (named, asking) in asked {
@@ -107,6 +116,6 @@ impl Page {
                 elements[named] = locators.into();
             }
         }
-        elements
+        self.session.scrubbed(elements)
     }
 }

@@ -43,7 +43,7 @@ fn a_page_that_is_left_at_once_is_pictured_meanwhile() {
     let api = served.admin();
     let session = api.start(json!({}));
     api.goto(&session, &site.url("/"));
-    api.goto(&session, &site.url("/?delay=2000"));
+    api.goto(&session, &site.url("/?delay=5000"));
     api.until(&format!("{session}/steps/0/picture"), |answer| {
         answer.headers.get("x-civetta-after-step").is_some_and(|step| step == "0")
     });

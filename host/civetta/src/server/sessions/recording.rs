@@ -26,7 +26,7 @@ const MOST_PICTURES: usize = 3600;
 /// A caller that has been away for this long is thinking, and is not about to act.
 const PAUSE: Duration = Duration::from_millis(100);
 /// A hurried picture takes processor time from an action, so on average there is at most one in this time.
-const REST: Duration = Duration::from_millis(700);
+const REST: Duration = Duration::from_secs(1);
 /// How many rests a picture of a new page may take in advance.
 const ADVANCES: u32 = 2;
 
