@@ -46,6 +46,10 @@ fn a_plugin_is_installed_run_revoked_and_audited() {
     person.finds(".answer .success");
     person.browser.goto(&format!("{}/#/plugins/probe/logs", served.url));
     person.sees("line 1");
+
+    let persona = api.post("/personas/create", json!({})).json()["persona_id"].as_str().unwrap().to_owned();
+    person.browser.goto(&format!("{}/#/personas/{persona}/mail", served.url));
+    person.finds("td >> text=a@b.test");
 }
 
 #[test]

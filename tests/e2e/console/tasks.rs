@@ -123,6 +123,11 @@ fn a_session_is_saved_as_a_workflow_which_is_run_and_scheduled() {
     person.confirms();
     person.finds("td >> text=Done");
     assert_eq!(posted(&site), ["name=Ada&word=", "name=Grace&word="]);
+    person.clicks("button", "Details");
+    person.finds("dialog >> text=/Line \\d+: click/");
+    person.clicks("button", "Close");
+    person.clicks("tab", "Source");
+    person.finds(".source >> text={{name}}");
 
     person.clicks("tab", "Schedule");
     person.clicks("button", "Set a schedule");

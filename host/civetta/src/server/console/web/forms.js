@@ -56,7 +56,7 @@ export function form(content, label, submit, otherButtons) {
         data,
       );
     } catch (error) {
-      fill(trouble, problem(error));
+      fill(trouble, problem(error)).scrollIntoView({ block: "nearest" });
     }
     sender.ariaBusy = null;
   };

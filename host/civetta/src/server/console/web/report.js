@@ -42,7 +42,7 @@ export async function saveReport(connection) {
   const title = connection.story.agents[0]?.task ?? `Session ${connection.id.slice(0, 8)}`;
   const about = facts([
     ["Session", connection.id],
-    ["Started", session.created_at],
+    ["Started", new Date(session.created_at).toUTCString()],
     ["Lasted", span(session.duration * 1000)],
     ["Viewport", `${session.viewport_width} × ${session.viewport_height}`],
     ["Error", session.error],

@@ -158,8 +158,12 @@ export function details({ action, result, step, inner, turn, nextTurn }) {
   const { events = [], data } = result.Ok ?? {};
   const isByHand = action.type === "by_hand";
   const verdict = action.type === "completion" && turn?.verdict;
+  // An action that names its address does not repeat it as an event.
+  const arrival = result.Ok?.page_replaced && !events.some((event) => event.startsWith("navigated"));
+  const appeared = !nextTurn?.shown && step?.trace?.appeared;
   const changes = [
-    !isByHand && list(events),
+    !isByHand &&
+      list([...events, ...(arrival ? [`loaded ${step?.url}`] : []), ...(appeared ? [`“${appeared}” appeared`] : [])]),
     nextTurn?.shown && [
       turn && turn.actions.length > 1 && h("p", "hint", `After all ${turn.actions.length} actions of this step:`),
       pageText(nextTurn.shown),

@@ -35,6 +35,7 @@ interface Step {
   started_at: string;
   duration_ms: number;
   depth: number;
+  trace?: { appeared?: string };
   spot?: { area: Area; scrolled: boolean };
 }
 

@@ -57,6 +57,10 @@ export const badge = (text, tone = "") => h("span", `badge ${tone}`, text);
 /** @param {string} time */
 export const when = (time) => h("time", { datetime: time, title: new Date(time).toLocaleString() }, ago(time));
 
+/** @param {string} time of one line among many that came close together */
+export const clock = (time) =>
+  h("time", { datetime: time }, new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" }));
+
 /** @param {string} text with `code` in backticks, as the server's messages have it */
 export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", "", part) : part));
 

@@ -45,3 +45,6 @@ export const written = (value) => (typeof value === "string" ? value : JSON.stri
 
 /** @param {string} text with commas or spaces between */
 export const items = (text) => text.split(/[\s,]+/).filter(Boolean);
+
+/** @param {string} text is cut after a word, if it is too long for a name */
+export const opening = (text) => (text.length > 60 ? text.slice(0, 60).replace(/\W*\s\S*$/, "") : text);

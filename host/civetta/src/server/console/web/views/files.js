@@ -16,14 +16,15 @@ const filesOf = async (session) =>
 /**
  * @param {FileInfo[]} files
  * @param {() => unknown} refresh
+ * @param {boolean} namesSessions
  */
-function listing(files, refresh) {
+function listing(files, refresh, namesSessions) {
   const rows = files.map((file) => {
     const route = path`sessions/${file.session_id}/files/${file.id}`;
     const download = async () => saveAs(file.filename, await (await send("GET", route)).blob());
     return [
       h("b", "", file.filename),
-      h("a", { href: `#/sessions/${file.session_id}` }, file.session_id.slice(0, 8)),
+      ...(namesSessions ? [h("a", { href: `#/sessions/${file.session_id}` }, file.session_id.slice(0, 8))] : []),
       file.source === "user_upload" ? "Uploaded" : "Downloaded",
       size(file.size),
       when(file.created_at),
@@ -33,7 +34,8 @@ function listing(files, refresh) {
       ],
     ];
   });
-  if (rows.length > 0) return table(["Name", "Session", "Source", "Size", "Added", ""], rows);
+  if (rows.length > 0)
+    return table(["Name", ...(namesSessions ? ["Session"] : []), "Source", "Size", "Added", ""], rows);
   return empty(
     "files",
     "No files",
@@ -46,7 +48,7 @@ export async function filesView({ path: [wanted], refresh }) {
   const number = Number(wanted) || 1;
   const sessions = await sessionsOnPage(number);
   const files = await Promise.all(sessions.items.map(({ session_id }) => filesOf(session_id)));
-  const content = h("div", "card", listing(files.flat(), refresh), pager("#/files", number, sessions.has_next));
+  const content = h("div", "card", listing(files.flat(), refresh, true), pager("#/files", number, sessions.has_next));
   return page(
     {
       title: "Files",
@@ -65,7 +67,7 @@ export async function sessionFiles(session, isOpen, signal) {
   const list = h("div");
   const refresh = () => show(list, load, signal);
   /** @returns {Promise<Child>} */
-  const load = async () => listing(await filesOf(session), refresh);
+  const load = async () => listing(await filesOf(session), refresh, false);
   const upload = () =>
     ask("Upload a file", field({ name: "file", label: "File", type: "file", required: true }), "Upload", (_, data) =>
       call("POST", path`sessions/${session}/files`, multipart({ file: data.get("file") ?? "" })).then(refresh),

@@ -85,10 +85,12 @@ async function personaView({ path: [id, first], signal }) {
     ["ID", h("code", "", id)],
   ]);
   const inbox = async (/** @type {string} */ kind) => {
+    if (kind === "sms" && !persona.phone_number)
+      return h("div", "card", empty("question", "No phone number", "A persona can be given one when it is made."));
     /** @type {Record<string, string>[]} */
     const messages = await call("GET", `${route}/${kind}?limit=50`);
     const rows = messages.map(({ subject, text_content, body, sender_email, sender, created_at }) => [
-      body ?? h("details", "", h("summary", "", subject || "No subject"), block(text_content)),
+      body ?? h("details", "message", h("summary", "", subject || "No subject"), block(text_content)),
       sender_email ?? sender,
       when(created_at),
     ]);

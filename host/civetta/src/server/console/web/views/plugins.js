@@ -3,7 +3,7 @@
 import { call, path } from "../api.js";
 import { h } from "../dom.js";
 import { ask, destroyer, field } from "../forms.js";
-import { badge, button, card, empty, facts, nothing, page, prose, table, tabs, titled, when } from "../widgets.js";
+import { badge, button, card, clock, empty, facts, nothing, page, prose, table, tabs, titled } from "../widgets.js";
 import { count, items, sentence } from "../words.js";
 
 /**
@@ -228,7 +228,7 @@ async function rights(route, { pending, name }, refresh) {
 function about(route, plugin, refresh) {
   const { name, offer, manifest, settings } = plugin;
   const rowsOf = (/** @type {Provided[]} */ list, /** @type {string} */ kind) =>
-    list.map((one) => [h("code", "", `${name}__${one.name}`), kind, one.description]);
+    list.map((one) => [h("code", "", `${name}__${one.name}`), kind, h("span", "", prose(one.description))]);
   const provided = [...rowsOf(offer.tools, "Tool"), ...rowsOf(offer.scrapers, "Scraper")];
   const setting = (
     /** @type {"config" | "secrets"} */ group,
@@ -267,7 +267,7 @@ async function logs(route) {
   const rows = lines.items.map(({ at, level, message }) => [
     h("code", "", message),
     badge(level.toLowerCase(), level === "ERROR" ? "bad" : level === "WARN" ? "warn" : ""),
-    when(at),
+    clock(at),
   ]);
   return h(
     "div",
@@ -287,11 +287,11 @@ async function audit(route) {
       "div",
       "titled",
       h("span", "", h("code", "", operation), ` ${target}`, times > 1 && ` × ${times}`),
-      refusal && h("small", "", refusal),
+      refusal && h("small", "", prose(sentence(refusal))),
     ),
     entry_point,
     refusal ? badge("Refused", "bad") : badge("Allowed", "good"),
-    when(at),
+    clock(at),
   ]);
   const none = empty(
     "plugins",

@@ -8,7 +8,7 @@ import { saveReport } from "../report.js";
 import { costOf, details, heading, shot, summary } from "../steps.js";
 import { entriesOf } from "../story.js";
 import { button, empty } from "../widgets.js";
-import { span } from "../words.js";
+import { opening, span } from "../words.js";
 
 /** @typedef {import("../connection.js").Connection} Connection */
 
@@ -180,7 +180,7 @@ async function saveWorkflow({ id, story }, me) {
   const content = [
     h("p", "hint", "It repeats these steps with no model. What was typed becomes variables."),
     wasTakenOver && h("p", "caution", "What a person did by hand is not part of it, so it may need those steps added."),
-    field({ name: "name", label: "Name", required: true, value: story.agents[0]?.task.slice(0, 60) }),
+    field({ name: "name", label: "Name", required: true, value: opening(story.agents[0]?.task ?? "") }),
     h("div", "", button("Download the file", download, { icon: "download" })),
   ];
   ask("Save as workflow", content, "Save", async ({ name }) => {

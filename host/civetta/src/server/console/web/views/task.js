@@ -19,12 +19,10 @@ export async function belongingFields(me) {
     const options = all.map(
       (one) => /** @type {[string, string]} */ ([one[`${kind}_id`], one.name ?? one[`${kind}_id`]]),
     );
-    return (
-      all.length > 0 &&
-      field({ name: kind, label: kind[0].toUpperCase() + kind.slice(1), options: [["", "None"], ...options] })
-    );
+    const label = kind[0].toUpperCase() + kind.slice(1);
+    return all.length > 0 ? [field({ name: kind, label, options: [["", "None"], ...options] })] : [];
   });
-  return (await Promise.all(fields)).filter(Boolean);
+  return (await Promise.all(fields)).flat();
 }
 
 /** @param {Record<string, string>} values */
@@ -66,7 +64,7 @@ export async function taskForm(me) {
       h("summary", "", "Options"),
       h("div", "fields", more),
       mayRun && field({ name: "approve", label: "Ask me before anything is submitted", type: "checkbox" }),
-      me.scopes.includes("profiles") &&
+      extras.some((own) => own.querySelector("[name=profile]")) &&
         field({ name: "persist", label: "Keep new logins in the profile", type: "checkbox" }),
     ),
   ];

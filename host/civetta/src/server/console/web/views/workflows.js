@@ -41,6 +41,26 @@ const scheduleOf = ({ schedule_cron, schedule_state }) =>
   schedule_cron &&
   h("div", "state", h("code", "", schedule_cron), schedule_state === "paused" && badge("Paused", "warn"));
 
+/** @param {string | null} type */
+const isText = (type) => !type || type.startsWith("str");
+
+/**
+ * The server names a step as `FILE:LINE`, and a workflow's name stands for its file.
+ * @param {string} text
+ * @param {Workflow} workflow
+ */
+const byLine = (text, { name }) =>
+  text
+    .split(`${name ?? "function"}:`)
+    .reduce((whole, part) => whole + (/^\d+: /.test(part) ? "Line " : `${name ?? "function"}:`) + part);
+
+/**
+ * @param {Run} run
+ * @param {Workflow} workflow
+ */
+const resultOf = ({ result }, workflow) =>
+  result === "{}" ? "Every step was taken." : byLine(result ?? "", workflow).replace(/^error\[[\w-]+\]: /, "");
+
 const fileField = () =>
   field({ name: "file", label: "File", type: "file", required: true, hint: "A workflow's JSON, or a component." });
 
@@ -94,27 +114,29 @@ async function workflowView({ me, path: [id, first], signal, refresh }) {
    * @param {Record<string, Json> | null} [earlier]
    */
   const askForInput = async (heading, lead, label, submit, earlier) => {
-    const fields = workflow.variables.map(({ name, default: usual, secret }) => {
-      const type = secret && !earlier?.[name] ? "password" : "text";
-      return field({
+    const fields = workflow.variables.map(({ name, type, default: usual, secret }) =>
+      field({
         name: `var ${name}`,
         label: name,
-        hint: secret ? "A secret, which the recording does not hold. Give it, or a vault's placeholder." : undefined,
-        type,
-        placeholder: usual ?? undefined,
+        hint: secret ? "A secret, or a vault's placeholder. A schedule takes only a placeholder." : undefined,
+        type: secret && !earlier?.[name] ? "password" : "text",
+        // A component's parameter may be optional without a default.
+        required: usual === null && type === "str",
+        placeholder: usual?.startsWith('"') && isText(type) ? usual.slice(1, -1) : (usual ?? undefined),
         value: written(earlier?.[name] ?? ""),
-      });
-    });
-    ask(heading, [lead, fields, await belongingFields(me)], label, (values) => {
+      }),
+    );
+    const grid = h("div", fields.length > 4 ? "fields spacious" : "fields", fields, await belongingFields(me));
+    ask(heading, [lead, grid], label, (values) => {
       const given = workflow.variables.filter(({ name }) => values[`var ${name}`]);
       const read = (/** @type {string} */ text, /** @type {string | null} */ type) =>
-        !type || type.startsWith("str") ? text : JSON.parse(text);
+        isText(type) ? text : JSON.parse(text);
       const variables = Object.fromEntries(given.map(({ name, type }) => [name, read(values[`var ${name}`], type)]));
       return submit({ variables, session: belongings(values) }, values);
     });
   };
   const run = () =>
-    askForInput(`Run ${title}`, null, "Run", async (input) => {
+    askForInput("Run this workflow", null, "Run", async (input) => {
       // The run goes on without its stream.
       await (await send("POST", `${route}/runs/start`, input)).body?.cancel();
       choose("Runs");
@@ -164,12 +186,21 @@ async function workflowView({ me, path: [id, first], signal, refresh }) {
       `Version ${workflow.latest_version}`,
       button("Upload a new version", replace),
       file.type.startsWith("text/")
-        ? h("div", "body source", block(await file.text()))
+        ? h(
+            "div",
+            "body source",
+            block(
+              (await file.text())
+                .trimEnd()
+                .split("\n")
+                .map((line) => h("span", "", `${line}\n`)),
+            ),
+          )
         : nothing("It is a compiled component."),
     );
   };
   const { element, choose } = tabs(
-    { Runs: (shown) => runs(route, shown), Schedule: schedulePanel, Source: source },
+    { Runs: (shown) => runs(route, workflow, shown), Schedule: schedulePanel, Source: source },
     { first, address: `#/workflows/${id}`, signal },
   );
   const actions = [
@@ -186,20 +217,21 @@ async function workflowView({ me, path: [id, first], signal, refresh }) {
 
 /**
  * @param {string} route
+ * @param {Workflow} workflow
  * @param {AbortSignal} signal
  */
-async function runs(route, signal) {
+async function runs(route, workflow, signal) {
   const element = h("div", "card");
   const row = (/** @type {Run} */ run) => {
     const [own, isActive] = [`${route}/runs/${run.function_run_id}`, run.status === "active"];
     return [
-      h("div", "titled", when(run.created_at), h("small", "", run.result)),
+      h("div", "titled", when(run.created_at), h("small", "", resultOf(run, workflow))),
       stateOf(run),
       isActive ? "—" : span(Date.parse(run.updated_at) - Date.parse(run.created_at)),
       [
         run.session_id &&
           h("a", { class: "button", href: `#/sessions/${run.session_id}` }, isActive ? "Watch" : "Replay"),
-        button("Details", async () => showRun(await call("GET", own))),
+        button("Details", async () => showRun(await call("GET", own), workflow)),
         isActive && button("Stop", () => call("DELETE", own), { look: "danger" }),
       ],
     ];
@@ -218,12 +250,15 @@ async function runs(route, signal) {
   return element;
 }
 
-/** @param {Run} run */
-function showRun(run) {
+/**
+ * @param {Run} run
+ * @param {Workflow} workflow
+ */
+function showRun(run, workflow) {
   const parts = {
-    Result: run.result,
+    Result: resultOf(run, workflow),
     Variables: Object.keys(run.variables).length > 0 && written(run.variables),
-    Log: run.logs.join("\n"),
+    Log: byLine(run.logs.join("\n"), workflow),
     "How it healed": run.repair,
   };
   const sections = Object.entries(parts).map(
@@ -231,7 +266,7 @@ function showRun(run) {
   );
   dialog(`Run ${run.function_run_id.slice(0, 8)}`, (close) => [
     h("div", "state", stateOf(run), when(run.created_at)),
-    h("div", "details", sections),
+    h("div", "details spacious", sections),
     h("div", "actions", button("Close", close)),
   ]);
 }
