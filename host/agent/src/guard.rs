@@ -39,16 +39,11 @@ impl ModelGuard {
     }
 
     async fn is_public(&self, url: &Url) -> bool {
-        if let Some(scope) = AddressScope::of_literal(url) {
-            return scope == AddressScope::Public;
-        }
         let host = url.host_str().unwrap_or_default();
         if let Some(known) = self.public_hosts.lock().get(host) {
             return *known;
         }
-        // A name that does not resolve here fails in the browser too, or is its proxy's to resolve.
-        let Ok(mut addresses) = tokio::net::lookup_host((host, 0)).await else { return true };
-        let public = addresses.all(|address| AddressScope::of(address.ip()) == AddressScope::Public);
+        let Some(public) = AddressScope::is_public(url).await else { return true };
         self.public_hosts.lock().insert(host.to_owned(), public);
         public
     }

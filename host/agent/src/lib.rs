@@ -23,7 +23,7 @@ pub use backoff::Backoff;
 use civetta_core::{Error, ErrorCode};
 pub use extract::{Extracted, Extraction};
 pub use fallback::{Failure, FailureClass, Fallback, FallbackHooks, FallbackReport};
-pub use model::{Answer, Model, ModelOptions, Prompt, Schema, Usage, decode};
+pub use model::{Answer, Model, ModelOptions, Prompt, Schema, Usage};
 pub use perceive::{ActionGroup, ActionSpace, DescribedElement, PageCategory};
 pub use runs::Runs;
 pub use tokio_util::sync::CancellationToken;

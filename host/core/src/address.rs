@@ -34,6 +34,16 @@ impl AddressScope {
         }
     }
 
+    /// Whether all the addresses of a URL's host are public. `None` for a name that does not resolve here: it fails in
+    /// the browser too, or is its proxy's to resolve.
+    pub async fn is_public(url: &Url) -> Option<bool> {
+        if let Some(scope) = Self::of_literal(url) {
+            return Some(scope == Self::Public);
+        }
+        let mut addresses = tokio::net::lookup_host((url.host_str()?, 0)).await.ok()?;
+        Some(addresses.all(|address| Self::of(address.ip()) == Self::Public))
+    }
+
     fn of_v4(address: Ipv4Addr) -> Self {
         match address.octets() {
             [0 | 127, ..] => Self::Loopback,

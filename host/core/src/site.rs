@@ -148,7 +148,38 @@ impl From<SitePattern> for String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    // Few letters, so that one host is often the end of another.
+    const HOST: &str = r"([ab]{1,2}\.){0,2}[ab]{1,2}";
+    const PATTERN: &str = r"(https?://)?(\*|(\*\.)?([ab]{1,2}\.)?[ab]{1,2})(:(\*|80|443|81))?";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_host_matches_by_whole_labels_whatever_else_the_url_holds(own in HOST, host in HOST) {
+            let url = format!("https://{own}:{own}@{}./{own}?{own}#@{own}", host.to_uppercase()).parse().unwrap();
+            let [own_labels, labels] = [&own, &host].map(|host| host.split('.').collect::<Vec<_>>());
+            prop_assert_eq!(pattern(&own).matches(&url), own == host);
+            prop_assert_eq!(pattern(&format!("*.{own}")).matches(&url), labels.ends_with(&own_labels));
+        }
+
+        #[test]
+        fn one_pattern_covers_another_just_if_it_matches_all_that_the_other_does(wide in PATTERN, narrow in PATTERN) {
+            let (wide, narrow) = (pattern(&wide), pattern(&narrow));
+            let host = narrow.host().unwrap_or("c");
+            let origins = ["http://", "https://", "http://c.", "https://c."].into_iter().flat_map(|start| {
+                [80, 443, 81, 82].map(|port| format!("{start}{host}:{port}").parse::<Url>().unwrap())
+            });
+            let matches_all = origins.filter(|url| narrow.matches(url)).all(|url| wide.matches(&url));
+            prop_assert_eq!(wide.covers(&narrow), matches_all);
+            prop_assert_eq!(pattern(&narrow.to_string()), narrow);
+        }
+    }
 
     fn pattern(text: &str) -> SitePattern {
         text.parse().unwrap()

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Result, read_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -86,15 +86,6 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 pub(crate) fn is_identifier(name: &str) -> bool {
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
     name.starts_with(|c: char| c.is_ascii_lowercase()) && name.split(['-', '_']).all(is_word)
-}
-
-/// A text file, in any of the encodings that editors mark.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::io(format!("read {}", path.display()), cause))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(Error::new(ErrorCode::InvalidInput, format!("{} is not UTF-8 text", path.display()))),
-    }
 }
 
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use civetta_core::{Error, ErrorCode, Home, Result};
+use civetta_core::{Error, ErrorCode, Home, Result, read_text};
 use civetta_store::Store;
 
-use crate::manifest::read_text;
 use crate::own_ports::OwnPorts;
 use crate::runtime::Runtime;
 

@@ -6,13 +6,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::str::FromStr;
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Result, read_text};
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes};
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use serde::{Deserialize, Serialize};
 
-use crate::manifest::read_text;
 use crate::package::{Digest, invalid};
 
 /// An author's key, kept as a PKCS #8 PEM file, as `openssl genpkey -algorithm ed25519` writes too.

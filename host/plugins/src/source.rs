@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Result, read_text};
 use futures::{Stream, TryStreamExt};
 use oci_client::Reference;
 use url::Url;
 
-use crate::manifest::{MANIFEST_FILE, read_text};
+use crate::manifest::MANIFEST_FILE;
 use crate::package::PACKAGE_FILE;
 use crate::warden::loggable;
 use crate::{Digest, Package, oci};

@@ -127,7 +127,8 @@ impl Warden {
         if !may_open {
             return Err(authority.denial(&format!("open {origin}; no request was sent"), &[navigate]));
         }
-        if !authority.names(&navigate) && self.lent_on.as_ref() != Some(&origin) && !is_public(url).await {
+        let is_named = authority.names(&navigate) || self.lent_on.as_ref() == Some(&origin);
+        if !is_named && AddressScope::is_public(url).await == Some(false) {
             return Err(authority.denial(&format!("open {origin}: a private address has to be named"), &[navigate]));
         }
         Ok(())
@@ -272,15 +273,6 @@ impl Drop for Warden {
             runtime.spawn(write);
         }
     }
-}
-
-/// A name that does not resolve here is left to the browser, which may have a proxy.
-async fn is_public(url: &Url) -> bool {
-    if let Some(scope) = AddressScope::of_literal(url) {
-        return scope == AddressScope::Public;
-    }
-    let addresses = tokio::net::lookup_host((url.host_str().unwrap_or_default(), 0)).await;
-    addresses.into_iter().flatten().all(|address| AddressScope::of(address.ip()) == AddressScope::Public)
 }
 
 /// Without credentials or query, which often hold secrets.

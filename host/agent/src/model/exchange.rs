@@ -1,5 +1,6 @@
 //! One request to a model, in its provider's dialect, tried again while its fault is a passing one.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use civetta_core::{Error, ErrorCode, origin_of};
@@ -46,6 +47,11 @@ impl Model {
                     tracing::debug!(model = self.name(), fault.message, "the prompt alone will describe the format");
                     refused.lock().insert(format.to_string());
                     request.format = None;
+                    continue;
+                }
+                // Another run with this model may have heard it first.
+                (FaultKind::ReasoningRefused, _) if tried == 1 || !self.0.refuses_reasoning.load(Relaxed) => {
+                    self.0.refuses_reasoning.store(true, Relaxed);
                     continue;
                 }
                 (FaultKind::Passing(asked), _) => asked,
@@ -148,7 +154,13 @@ impl Model {
         // Other servers may refuse these: a model that thinks often cannot be made to call a tool.
         if self.0.provider.name == "openai" && !self.0.redirected {
             options.tool_choice = (!request.tools.is_empty()).then_some(ToolChoice::Required);
+        }
+        // Without a key, genai turns off the cache of GPT-5.6 and later, behind a gateway too.
+        if self.0.provider.name == "openai" && (!self.0.redirected || self.0.model.starts_with("gpt-")) {
             options.prompt_cache_key = request.conversation.map(str::to_owned);
+        }
+        if !request.tools.is_empty() && self.0.refuses_reasoning.load(Relaxed) {
+            options.extra_body = Some(json!({"reasoning_effort": "none"}));
         }
         if self.0.provider.name == "openrouter" && self.0.model.starts_with("anthropic/") {
             options.extra_body = request.conversation.map(|_| json!({"cache_control": {"type": "ephemeral"}}));

@@ -28,6 +28,8 @@ pub enum FaultKind {
     TooLong,
     /// The provider does not take this response format.
     FormatRefused,
+    /// In chat completions, the model takes tools only with its reasoning off.
+    ReasoningRefused,
     /// The model wrote a tool call that is not JSON.
     Malformed,
     Lasting,
@@ -35,10 +37,16 @@ pub enum FaultKind {
 
 const TOO_LONG: &[&str] = &[
     "context_length_exceeded",
-    "maximum context length",
-    "prompt is too long",
-    "exceeds the maximum number of tokens",
+    "context length",
+    "context limit",
+    "context window",
     "exceed_context_size",
+    "exceeded model token limit",
+    "exceeds max length",
+    "exceeds the maximum number of tokens",
+    "maximum prompt length",
+    "prompt is too long",
+    "range of input length",
     "reduce the length",
 ];
 const FORMAT_REFUSED: &[&str] = &["response_format", "output_config", "output format", "schema", "grammar"];
@@ -97,10 +105,13 @@ impl Fault {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lowered.contains(phrase));
         let kind = match status {
             // A spent budget does not come back by waiting.
-            429 if says(&["insufficient_quota"]) => FaultKind::Lasting,
+            429 if says(&["insufficient_quota", "exceeded_current_quota", "insufficient balance"]) => {
+                FaultKind::Lasting
+            }
             408 | 409 | 429 | 500.. => FaultKind::Passing(asked_delay(headers, error)),
             401 | 403 => FaultKind::BadKey,
-            400 if says(&["api_key_invalid"]) => FaultKind::BadKey,
+            400 if says(&["api_key_invalid", "incorrect api key"]) => FaultKind::BadKey,
+            400 if says(&["set reasoning_effort to 'none'"]) => FaultKind::ReasoningRefused,
             413 => FaultKind::TooLong,
             400 if says(TOO_LONG) => FaultKind::TooLong,
             400 if says(&["tool_use_failed", "json_validate_failed"]) => FaultKind::Malformed,
@@ -130,6 +141,21 @@ mod tests {
     fn kind(status: u16, header: Option<(&'static str, &str)>, body: &str) -> FaultKind {
         let headers = header.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
         Fault::of_status(status, &headers.collect(), body).kind
+    }
+
+    #[test]
+    fn each_providers_words_for_a_long_prompt_are_known() {
+        for said in [
+            "input length and `max_tokens` exceed context limit: 199759 + 8192 > 200000",
+            "This model's maximum prompt length is 131072 but the request contains 537812 tokens",
+            "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+            "Your request exceeded model token limit: 262144",
+            "invalid params, context window exceeds limit",
+            "Prompt exceeds max length",
+            "Range of input length should be [1, 30720]",
+        ] {
+            assert_eq!(kind(400, None, said), FaultKind::TooLong, "{said}");
+        }
     }
 
     #[test]

@@ -16,20 +16,16 @@ pub fn key(name: &str) -> Result<Option<String>> {
         return Ok(Some(key));
     }
     match std::fs::read(".env") {
-        Ok(bytes) => find(&decode(&bytes), name),
+        Ok(bytes) => find(&bytes, name),
         // A Python virtual environment is often a folder of this name.
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => Ok(None),
         Err(cause) => Err(Error::io("read .env", cause)),
     }
 }
 
-/// A file's text, in the encoding that its byte order mark names, else UTF-8.
-pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
-}
-
-/// Reads only the key's own line, so that another program's syntax elsewhere in the file does no harm.
-fn find(file: &str, name: &str) -> Result<Option<String>> {
+/// Reads only the key's own line, so that another program's syntax or encoding elsewhere in the file does no harm.
+fn find(file: &[u8], name: &str) -> Result<Option<String>> {
+    let (file, ..) = encoding_rs::UTF_8.decode(file);
     let assigns =
         |line: &&str| line.split('=').next().is_some_and(|left| left.trim_start_matches("export ").trim() == name);
     let Some(line) = file.split(['\n', '\r']).map(str::trim).rfind(assigns) else { return Ok(None) };
@@ -61,9 +57,9 @@ mod tests {
             b"A_API_KEY=old\nA_API_KEY='k'\n#A_API_KEY=off",
             &utf16,
         ] {
-            assert_eq!(find(&decode(file), "A_API_KEY").unwrap().as_deref(), Some("k"), "{file:?}");
+            assert_eq!(find(file, "A_API_KEY").unwrap().as_deref(), Some("k"), "{file:?}");
         }
-        assert_eq!(find("A_API_KEY=\nAA_API_KEY=k", "A_API_KEY").unwrap(), None);
-        assert!(find("A_API_KEY=${HOME}", "A_API_KEY").is_err() && find("A_API_KEY='k", "A_API_KEY").is_err());
+        assert_eq!(find(b"A_API_KEY=\nAA_API_KEY=k", "A_API_KEY").unwrap(), None);
+        assert!(find(b"A_API_KEY=${HOME}", "A_API_KEY").is_err() && find(b"A_API_KEY='k", "A_API_KEY").is_err());
     }
 }

@@ -12,6 +12,7 @@ mod vertex;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use civetta_core::{AddressScope, Error, ErrorCode, Result};
@@ -23,7 +24,6 @@ pub use self::ask::{Answer, Prompt};
 pub(crate) use self::ask::{MAX_REPAIRS, image_part, json_in};
 pub(crate) use self::exchange::Request;
 pub(crate) use self::fault::FaultKind;
-pub use self::keys::decode;
 use self::keys::variable;
 use self::provider::{DEFAULT_MODELS, Provider};
 pub use self::schema::Schema;
@@ -62,6 +62,8 @@ struct Connection {
     client: genai::Client,
     /// The schemas that the provider would not take as a response format.
     refused_formats: Mutex<HashSet<String>>,
+    /// The provider has said that this model takes tools only with its reasoning off.
+    refuses_reasoning: AtomicBool,
 }
 
 enum Credentials {
@@ -134,6 +136,7 @@ impl Model {
             client: genai::Client::builder().with_reqwest(http.clone()).build().map_err(|cause| failed(&cause))?,
             http,
             refused_formats: Mutex::default(),
+            refuses_reasoning: AtomicBool::default(),
         })))
     }
 

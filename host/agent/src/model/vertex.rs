@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Result, read_text};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
 use url::Url;
 
-use super::keys::{decode, variable};
+use super::keys::variable;
 
 const VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -44,8 +44,8 @@ struct Grant {
 impl GoogleAccount {
     pub fn from_env() -> Result<Self> {
         let path = variable(VARIABLE).ok_or_else(|| unusable("it is not set"))?;
-        let bytes = std::fs::read(&path).map_err(|cause| unusable(format!("{path}: {cause}")))?;
-        let file = serde_json::from_str(&decode(&bytes)).map_err(|cause| unusable(format!("{path}: {cause}")))?;
+        let text = read_text(path.as_ref()).map_err(|error| unusable(error.message))?;
+        let file = serde_json::from_str(&text).map_err(|cause| unusable(format!("{path}: {cause}")))?;
         Ok(Self { file, token: Mutex::default() })
     }
 

@@ -1,6 +1,7 @@
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -37,6 +38,8 @@ fn encodings(secret: &str) -> Vec<String> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
     #[test]
     fn finds_a_secret_in_every_usual_encoding(secret in "[a-z][!-~é€😀]{3}[ -~é€😀]{0,6}[!-~]{4}") {
         let scrubber = scrubber(&secret);

@@ -6,9 +6,10 @@ mod toolchain;
 
 use std::path::Path;
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Result, read_text};
 
-use crate::manifest::{MANIFEST_FILE, check_name, read_text};
+pub use self::toolchain::cargo_build;
+use crate::manifest::{MANIFEST_FILE, check_name};
 use crate::package::PACKAGE_FILE;
 use crate::runtime::cache::replace;
 use crate::{Manifest, Package};

@@ -11,16 +11,22 @@ use super::SUPPORT_FOLDER;
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 const COMPONENTIZE_PY: &str = "componentize-py==0.25.1";
 
-pub(super) fn build_rust(folder: &Path) -> Result<PathBuf> {
+/// `cargo build`, set up to make components of the crate in `folder`.
+pub fn cargo_build(folder: &Path) -> Result<Command> {
     let bin = rust_toolchain(folder)?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([bin.clone()].into_iter().chain(std::env::split_paths(&inherited)));
     let mut cargo = Command::new(bin.join("cargo"));
-    cargo.args(["build", "--lib", "--release", "--target", RUST_TARGET, "--message-format=json-render-diagnostics"]);
+    cargo.args(["build", "--release", "--target", RUST_TARGET]).current_dir(folder);
     // This linker ships with Rust, and makes a component of the module.
     cargo.env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER", "wasm-component-ld");
-    cargo.env("PATH", path.unwrap_or(inherited)).stdout(Stdio::piped());
-    let report = finish(cargo.current_dir(folder))?;
+    cargo.env("PATH", path.unwrap_or(inherited));
+    Ok(cargo)
+}
+
+pub(super) fn build_rust(folder: &Path) -> Result<PathBuf> {
+    let mut cargo = cargo_build(folder)?;
+    let report = finish(cargo.args(["--lib", "--message-format=json-render-diagnostics"]).stdout(Stdio::piped()))?;
     let messages = serde_json::Deserializer::from_slice(&report).into_iter::<Value>().map_while(Result::ok);
     let files = messages.flat_map(|message| message["filenames"].as_array().cloned()).flatten();
     let components = files.filter_map(|file| file.as_str().filter(|file| file.ends_with(".wasm")).map(PathBuf::from));
@@ -72,17 +78,11 @@ pub(super) fn build_python(folder: &Path) -> Result<PathBuf> {
     componentize.arg("-p").arg(support.join("sdk-guest/python")).args(["-p", "."]).arg("-o").arg(&output);
     if folder.join("requirements.txt").exists() {
         eprintln!("Installing requirements.txt with pip");
+        // Otherwise a package that is no longer required would stay.
+        let _ = std::fs::remove_dir_all(&packages);
         let mut pip = command(bin.join("pip"));
         // Only pure Python runs in the sandbox.
-        pip.args([
-            "install",
-            "--quiet",
-            "--upgrade",
-            "--platform=any",
-            "--only-binary=:all:",
-            "-r",
-            "requirements.txt",
-        ]);
+        pip.args(["install", "--quiet", "--platform=any", "--only-binary=:all:", "-r", "requirements.txt"]);
         finish(pip.arg("--target").arg(&packages).current_dir(folder))?;
         componentize.arg("-p").arg(&packages);
     }

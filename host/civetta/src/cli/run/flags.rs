@@ -95,8 +95,7 @@ pub fn response_format(given: Option<&str>) -> Result<Option<Schema>> {
 }
 
 pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::io(format!("read {}", path.display()), cause))?;
-    serde_json::from_str(&civetta_agent::decode(&bytes)).map_err(|cause| not_json(&path.to_string_lossy(), cause))
+    serde_json::from_str(&civetta_core::read_text(path)?).map_err(|cause| not_json(&path.to_string_lossy(), cause))
 }
 
 fn not_json(what: &str, cause: serde_json::Error) -> Error {
