@@ -45,5 +45,5 @@ test-full: lint
 	scripts/setup-slow-tests
 	PROPTEST_CASES=20000 cargo test --workspace --locked -- --include-ignored
 
-bench: setup
+bench: setup-dev
 	cargo bench --workspace --locked

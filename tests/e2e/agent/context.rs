@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use civetta::{Action, Effect, Handler, Outcome, Page, Result, Task};
-use civetta_test_support::Site;
+use civetta_test_support::{Bill, Site};
 
 use super::*;
 
@@ -90,28 +90,49 @@ async fn many_plugins_do_not_swell_the_tool_list() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_folded_menu_can_still_be_used() {
+async fn a_folded_menu_is_used_by_the_ids_that_the_model_saw() {
     let (rig, shop) = (Rig::new().await, civetta_shop::Shop::start().await.unwrap());
-    let by_text = json!({"type": "click", "selector": "text=\"Lanterns\""});
-    let server = ScriptedModel::playing([doing([click("Sign in")]), doing([by_text]), Reply::done("ok")]);
+    let search = doing([fill("Search products", "trowel"), click("Go")]);
+    let server =
+        ScriptedModel::playing([doing([click("Sign in")]), doing([click("Lanterns")]), search, Reply::done("ok")]);
     rig.agent(&server, AgentOptions::default()).run(Task::new("Go").at(shop.url("/"))).await;
     let news: Vec<_> = server.asked().iter().map(|asked| asked.news()).collect();
-    assert!(
-        news[0].contains("Lanterns") && !news[1].contains("Lanterns") && news[1].contains("links as before"),
-        "{}",
-        news[1]
-    );
-    assert!(news[2].contains("Copper lantern"), "{}", news[2]);
+    assert!(!news[1].contains("Lanterns") && news[1].contains("(header as before)"), "{}", news[1]);
+    assert!(news[2].contains("Copper lantern") && !news[2].contains("Search products"), "{}", news[2]);
+    assert!(news[3].contains("Results for trowel"), "{}", news[3]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_action_is_listed_and_its_full_form_comes_from_the_look_up_or_a_wrong_call() {
+    let (rig, site) = (Rig::new().await, chapters());
+    let server = ScriptedModel::playing([
+        doing([json!({"type": "find_tools", "query": "scrape"})]),
+        doing([json!({"type": "call_tool", "name": "scrape", "arguments": {"selector": "p >> nth=0"}})]),
+        doing([json!({"type": "drag", "from": "B1"})]),
+        Reply::done("ok"),
+    ]);
+    let options = AgentOptions { allow_script: true, use_vision: true, ..AgentOptions::default() };
+    rig.agent(&server, options).run(Task::new("Go").at(site.url("/0"))).await;
+    let asked = server.asked();
+    for action in rig.session.registry().actions() {
+        let asks_a_model = ["act", "extract", "describe"].contains(&&*action.name);
+        assert_eq!(asked[0].has_tool(&action.name), !asks_a_model, "{}", action.name);
+    }
+    assert!(!asked[0].body["tools"].to_string().contains("only_main_content"));
+    assert!(asked[1].news().contains("`only_main_content?`"), "{}", asked[1].news());
+    assert!(asked[2].news().contains("swordfish0y") && !asked[2].news().contains("ordinary"), "{}", asked[2].news());
+    assert!(asked[3].news().contains("`by_x?`: number"), "{}", asked[3].news());
 }
 
 #[test]
-fn the_shop_task_takes_half_the_calls_and_with_cached_tools_a_third_of_the_uncached_tokens() {
+fn the_shop_task_takes_half_the_calls_and_a_third_of_the_uncached_tokens() {
     let [ours, plain] = [false, true].map(|one_by_one| {
-        let [cold, warm] = measure_check_out(&crate::workspace(), one_by_one);
-        [warm.calls, warm.input_tokens, cold.uncached_tokens, warm.uncached_tokens]
+        let [cost] = measure_check_out(&crate::workspace(), one_by_one);
+        println!("by bytes: {}", cost.report["usage"]);
+        Bill::of(&cost.requests)
     });
-    println!("calls, input tokens, and uncached ones from cold and from warm: {ours:?} against {plain:?}");
-    assert!(ours[0] * 2 <= plain[0] && ours[1] * 3 <= plain[1] && ours[3] * 3 <= plain[3]);
+    println!("{ours:?} against {plain:?}");
+    assert!(ours.calls * 2 <= plain.calls && ours.uncached_tokens * 3 <= plain.uncached_tokens);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -201,3 +201,14 @@ async fn pictures_go_only_with_vision_and_never_as_text() {
     rig.agent(&server, AgentOptions::default()).run("Go").await;
     assert!(server.asked().iter().all(|asked| asked.pictures() == 0 && !asked.has_tool("screenshot")));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_model_that_takes_tools_only_without_reasoning_gets_them_so_and_keeps_its_cache() {
+    let (rig, site) = (Rig::new().await, site());
+    let server = ScriptedModel::playing([doing([click("Save")]), Reply::done("ok")]);
+    let mut agent = rig.host.agent(&rig.session, model(&server, "openai/gpt-5.6-sol"), AgentOptions::default());
+    assert_eq!(agent.run(Task::new("Go").at(site.url("/"))).await.outcome(), Ok("ok"));
+    assert_eq!(server.take_faults().len(), 1);
+    let asked = server.asked();
+    assert!(asked[1].body.get("prompt_cache_options").is_none() && asked[2].body.get("reasoning_effort").is_none());
+}

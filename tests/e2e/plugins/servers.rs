@@ -1,7 +1,7 @@
 //! Other people's servers and widgets, which `scripts/setup --dev` installs.
 
 use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,13 +12,7 @@ use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-pub fn test_tool(path: &str) -> PathBuf {
-    let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let cache = named.unwrap_or_else(|| Path::new(&std::env::var_os("HOME").unwrap()).join(".cache"));
-    let tool = cache.join("civetta/test-tools").join(path);
-    assert!(tool.exists(), "{} is missing: run `make setup-dev`", tool.display());
-    tool
-}
+pub use civetta_test_support::test_tool;
 
 /// For a server called `localhost`, whose certificate it leaves in `folder`.
 pub fn tls_config(folder: &Path) -> Arc<ServerConfig> {

@@ -9,7 +9,7 @@ mod site;
 mod workspace;
 
 pub use mcp::{Mcp, id_of};
-pub use model::{Asked, Message, Reply, ScriptedModel};
+pub use model::{Asked, Bill, Message, Reply, ScriptedModel};
 pub use served::{Answer, Api, Served};
 pub use site::{Request, Site};
-pub use workspace::{Run, Workspace};
+pub use workspace::{Run, Workspace, test_tool};

@@ -56,16 +56,14 @@ pub fn replies(batches: Vec<Vec<Value>>) -> impl Iterator<Item = Reply> {
 
 /// What one run of [`check_out`] cost.
 pub struct Cost {
-    pub calls: u64,
-    pub input_tokens: u64,
-    pub uncached_tokens: u64,
+    /// The bodies of its requests to the model.
+    pub requests: Vec<Value>,
     pub report: Value,
     /// How long the model server worked.
     pub server_time: Duration,
 }
 
 /// Has the binary do [`check_out`] `RUNS` times, with its defaults or with one action and one whole page for each call.
-/// The first run finds the provider's cache empty. The others, each in a new shop, find the tools and system prompt there.
 pub fn measure_check_out<const RUNS: usize>(workspace: &Workspace, one_by_one: bool) -> [Cost; RUNS] {
     let task = format!(
         "Sign in as {EMAIL} with the password {PASSWORD}. Buy two copper kettles, by express delivery to Demo Buyer, \
@@ -80,16 +78,14 @@ pub fn measure_check_out<const RUNS: usize>(workspace: &Workspace, one_by_one: b
     };
     let server = ScriptedModel::playing((0..RUNS).flat_map(|_| replies(batches.clone())));
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    // All are open at once, so that each has another address and no run's pages are in the cache.
-    let shops = [(); RUNS].map(|()| runtime.block_on(Shop::start()).unwrap());
-    shops.map(|shop| {
-        let (mut command, busy_before) = (workspace.command(["run", &task, "--url", &shop.url("/")]), server.busy());
+    [(); RUNS].map(|()| {
+        let shop = runtime.block_on(Shop::start()).unwrap();
+        let mut command = workspace.command(["run", &task, "--url", &shop.url("/")]);
+        let (asked_before, busy_before) = (server.asked().len(), server.busy());
         command.args(["--json", "--max-steps", "40"]).args(flags);
         let report: Value = serde_json::from_str(&Run::of(server.serve(&mut command)).success()).unwrap();
         assert_eq!(shop.records().new_orders().len(), 1);
-        let [calls, input_tokens, cached] =
-            ["calls", "input_tokens", "cached_tokens"].map(|name| report["usage"][name].as_u64().unwrap());
-        let server_time = server.busy() - busy_before;
-        Cost { calls, input_tokens, uncached_tokens: input_tokens - cached, report, server_time }
+        let requests = server.asked().into_iter().skip(asked_before).map(|asked| asked.body).collect();
+        Cost { requests, report, server_time: server.busy() - busy_before }
     })
 }

@@ -21,6 +21,15 @@ pub struct Run {
     pub stderr: String,
 }
 
+/// A file of the outside software that `scripts/setup --dev` installs.
+pub fn test_tool(path: &str) -> PathBuf {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = named.unwrap_or_else(|| Path::new(&std::env::var_os("HOME").unwrap()).join(".cache"));
+    let tool = cache.join("civetta/test-tools").join(path);
+    assert!(tool.exists(), "{} is missing: run `make setup-dev`", tool.display());
+    tool
+}
+
 impl Workspace {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let workspace = Self { binary: binary.into(), root: TempDir::new().unwrap(), variables: Vec::new() };

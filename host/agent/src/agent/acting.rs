@@ -5,10 +5,11 @@ use civetta_session::{Action, Effect, Outcome, ScreenshotOptions};
 use genai::chat::ChatMessage;
 use serde_json::{Value, json};
 
+use super::abridged::is_abridged;
 use super::person::{Approval, Submission};
 use super::report::SELF_EVIDENT;
 use super::run::{End, Run, timed};
-use super::toolbox::{Call, Completion, FindTools, Help, Note, Recall, Toolbox};
+use super::toolbox::{Call, Completion, FindTools, Help, Note, Recall, Tool, Toolbox};
 use super::{ActionRecord, Ending, Event, Verdict, validator};
 use crate::is_fatal;
 use crate::text::{brief, fence};
@@ -146,7 +147,12 @@ impl Run<'_> {
                 Ok(self.found(call, toolbox.find(&call.parse::<FindTools>()?.query, &url)))
             }
             _ => {
-                let (action, request) = toolbox.resolve(call)?;
+                let (action, mut request) = toolbox.resolve(call)?;
+                for id in ["id", "to_id"].into_iter().filter(|_| action.plugin.is_none()) {
+                    if let Some(now) = request[id].as_str().and_then(|known| self.sight.folder.translated(known)) {
+                        request[id] = now.into();
+                    }
+                }
                 if action.name == "screenshot" {
                     return self.take_picture(call, request).await;
                 }
@@ -197,7 +203,10 @@ impl Run<'_> {
             }
             Err(error) => {
                 self.sight.outdated = true;
-                return Ok(Done::failed(recorded, error));
+                let needs_help = error.code == ErrorCode::InvalidInput && is_abridged(&action.name);
+                let mut failed = Done::failed(recorded, error);
+                failed.told.extend(needs_help.then(|| format!("\n{}", Tool::of(action).markdown())));
+                return Ok(failed);
             }
         };
 

@@ -53,7 +53,10 @@ impl Memory {
     pub fn search(&self, query: &str, except: &str, tokens: usize) -> String {
         let (query, except) = (query.to_lowercase(), except.to_lowercase());
         let words = query.split(|c: char| !c.is_alphanumeric());
-        let words: HashSet<_> = words.filter(|word| word.len() > 1 && !has_word(&except, word)).take(40).collect();
+        // Beside longer words, those such as "is" only bring noise.
+        let is_telling =
+            |word: &&str| word.len() > 2 || word.len() > 1 && (query.len() < 8 || word.parse::<u8>().is_ok());
+        let words: HashSet<_> = words.filter(is_telling).filter(|word| !has_word(&except, word)).take(40).collect();
         let mut known = HashSet::new();
         let mut matches = Vec::new();
         for (index, sight) in self.seen.iter().enumerate().rev() {

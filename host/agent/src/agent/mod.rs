@@ -1,12 +1,14 @@
 //! The agent: it looks at a session's page, asks a model what to do, does it, and goes on until the task is done.
 //!
 //! An [`Agent`] keeps its `conversation` and `memory` from one [`Task`] to the next. Each task is a `run` of steps. The
-//! `toolbox` says what the model may call and `style` how it says so, `acting` carries the calls out, `sight` decides
-//! how little of the page is enough, and the `validator` checks a claim of success.
+//! `toolbox` says what the model may call and `style` how it says so, `acting` carries the calls out, `sight` and
+//! `fold` decide how little of the page is enough, and the `validator` checks a claim of success.
 
+mod abridged;
 mod acting;
 mod circles;
 mod conversation;
+mod fold;
 mod memory;
 mod options;
 mod person;

@@ -152,10 +152,13 @@ impl Report {
 }
 
 impl ActionRecord {
-    /// The shortest line that tells a model what was done.
+    /// The shortest line that tells a model what was done. An ID means nothing once its page is left.
     pub(super) fn deed(&self) -> String {
         match &self.result {
-            Ok(outcome) if SELF_EVIDENT.iter().any(|name| self.action["type"] == *name) => told(outcome),
+            Ok(outcome) if SELF_EVIDENT.iter().any(|name| self.action["type"] == *name) => {
+                let id = self.action["id"].as_str().unwrap_or_default();
+                told(outcome).replacen(&format!(" {id} \""), " \"", 1)
+            }
             _ => self.to_string(),
         }
     }

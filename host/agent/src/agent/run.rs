@@ -40,7 +40,7 @@ pub struct Run<'a> {
     pub data: Option<Value>,
     steps: Vec<AgentStep>,
     step_started: Instant,
-    url: Option<Url>,
+    pub url: Option<Url>,
     shown: String,
     site_tools: String,
     circles: Circles,

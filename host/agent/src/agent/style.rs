@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::AgentOptions;
+use super::abridged::abridge;
 use super::toolbox::{Call, Toolbox};
 use crate::model::json_in;
 use crate::text::FENCE_RULE;
@@ -44,31 +45,25 @@ pub struct Choice {
     pub calls: Result<Vec<Call>, String>,
 }
 
-const ROLE: &str = "You do the user's task in a web browser.
-A page is shown as text. Each element has an ID: I input, B button, L link, F figure, O option, M other. Act by ID, on \
-screen or not. After your first view of a page you get only its changes. Links repeated from the previous page are \
-folded: reach one with a selector such as text=\"Name\", or with observe.
-End with completion. Claim success only if the page bears it out, and never invent data. Do not repeat a submission \
-that may have gone through: check first.";
+const ROLE: &str = "Do the user's task in a browser. Act on elements by ID (I input, B button, L link), on screen or \
+not. You see a page once, then its changes. Lines \"as before\" keep their IDs.
+Claim success only if the page shows it. Invent no data. Check before repeating a submission.";
 
 impl AgentType {
     pub(super) fn briefing(self, toolbox: &Toolbox, options: &AgentOptions) -> Briefing {
         let pace = match options.max_actions_per_step {
             1 => "Take one action in each reply.".to_owned(),
-            most => format!(
-                "Put all the actions that you can foresee in one reply, up to {most}: for instance every field of a \
-                 form, then its button. They run in order, and stop if one fails or the page changes."
-            ),
+            most => {
+                format!("Batch up to {most} actions, such as a form and its button. They stop if the page changes.")
+            }
         };
         let system = format!("{ROLE}\n{pace}\n{FENCE_RULE}");
         match self {
             Self::Falco => {
-                let tools = toolbox.listed.iter().map(|tool| {
-                    Tool::new(tool.name.as_str())
-                        .with_description(&tool.description)
-                        .with_schema(tool.parameters.clone())
-                });
-                Briefing { system: system + "\nAlways reply with tool calls.", tools: tools.collect(), format: None }
+                let tools = toolbox.listed.iter().cloned().map(abridge);
+                let tools = tools
+                    .map(|tool| Tool::new(tool.name).with_description(tool.description).with_schema(tool.parameters));
+                Briefing { system: system + "\nReply with tool calls.", tools: tools.collect(), format: None }
             }
             Self::Gufo => {
                 let most = options.max_actions_per_step;

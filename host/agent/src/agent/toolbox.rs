@@ -37,6 +37,7 @@ pub struct Toolbox {
     actions: Vec<Arc<Action>>,
 }
 
+#[derive(Clone)]
 pub struct Tool {
     pub name: String,
     pub description: String,
@@ -50,27 +51,26 @@ pub struct Call {
     pub arguments: Value,
 }
 
-/// End the task.
+/// Answer, or give up.
 #[derive(Deserialize, JsonSchema)]
 pub struct Completion {
     pub success: bool,
-    /// What was asked for, or why the task cannot be done.
     pub answer: Value,
 }
 
-/// Ask the user for something that only they have or can do, and wait.
+/// Ask the user.
 #[derive(Deserialize, JsonSchema)]
 pub struct Help {
     pub reason: String,
 }
 
-/// Keep a fact for later. Old steps may leave your context, but notes stay.
+/// Keep a fact.
 #[derive(Deserialize, JsonSchema)]
 pub struct Note {
     pub text: String,
 }
 
-/// Search the pages and results that you saw earlier, or read on in one entry.
+/// Search what you saw.
 #[derive(Deserialize, JsonSchema)]
 pub struct Recall {
     pub query: Option<String>,
@@ -78,13 +78,13 @@ pub struct Recall {
     pub from: Option<usize>,
 }
 
-/// Look up more plugin tools by words, and get their parameters.
+/// More tools and parameters.
 #[derive(Deserialize, JsonSchema)]
 pub struct FindTools {
     pub query: String,
 }
 
-/// Call a tool that find_tools gave.
+/// Call what you found.
 #[derive(Deserialize, JsonSchema)]
 struct CallTool {
     name: String,
@@ -167,13 +167,13 @@ impl Toolbox {
         Ok((action.clone(), request))
     }
 
-    /// The plugins' tools that best match `query`, in full.
+    /// The tools that best match `query`, in full.
     pub fn find(&self, query: &str, url: &Url) -> String {
         let query = query.to_lowercase();
-        let scored = self.actions.iter().filter(|action| action.plugin.is_some()).map(|action| {
+        let scored = self.actions.iter().map(|action| {
             let about = format!("{} {}", action.name, action.description).to_lowercase();
             let score: usize = query.split_whitespace().filter(|word| about.contains(word)).map(str::len).sum();
-            ((score, is_made_for(action, url)), action)
+            ((score + usize::from(action.name == query), is_made_for(action, url)), action)
         });
         let mut found: Vec<_> = scored.filter(|(rank, _)| *rank > (0, false) || query.is_empty()).collect();
         found.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
@@ -223,7 +223,7 @@ fn is_made_for(action: &Action, url: &Url) -> bool {
 }
 
 impl Tool {
-    fn of(action: &Action) -> Self {
+    pub fn of(action: &Action) -> Self {
         Self::new(&action.name, &action.description, &action.schema)
     }
 
@@ -280,7 +280,7 @@ impl Tool {
         self.parameters["properties"].as_object().into_iter().flatten()
     }
 
-    fn markdown(&self) -> String {
+    pub fn markdown(&self) -> String {
         let parameter = |(name, property): (&String, &Value)| {
             let mut shape = property.as_object().cloned().unwrap_or_default();
             let about = shape.shift_remove("description").and_then(|about| Some(format!(" ({})", about.as_str()?)));

@@ -1,6 +1,6 @@
 //! A second opinion on a claim of success: first the answer's schema, then a model call that sees only the evidence.
 
-use civetta_core::Result;
+use civetta_core::{Result, origin_of};
 use civetta_session::{ObserveOptions, ScreenshotOptions, schema_of};
 use serde_json::Value;
 
@@ -10,8 +10,8 @@ use crate::model::json_in;
 use crate::text::{FENCE_RULE, fence};
 use crate::{Prompt, Schema};
 
-const ROLE: &str = "A browser agent claims to have done a task. Decide from the evidence whether it has, and whether \
-    its answer is right. If not, say briefly what is missing or wrong.";
+const ROLE: &str = "Judge from the evidence whether a browser agent did the task and answered rightly.";
+const REPLY: &str = r#"{"is_valid": boolean, "reason": string}"#;
 
 /// The answer as a value that fits `schema`. A model may give it as JSON text.
 pub fn fitted(answer: Value, schema: &Schema) -> Result<Value, String> {
@@ -36,8 +36,10 @@ impl Run<'_> {
 
         let page = seen.map_or_else(|error| error.to_string(), |seen| seen.text);
         let earlier = agent.memory.search(answer, &format!("{page}\n{}", self.last_data), tokens.min(300));
-        let page = self.sight.folded(&page);
-        let mut evidence = agent.memory.digest(self.first_deed, tokens);
+        let page = self.sight.folder.without_menus(&page);
+        let here = self.url.as_ref().map(origin_of).unwrap_or_default();
+        let mut evidence =
+            agent.memory.digest(self.first_deed, tokens).replace(&format!("navigated to {here}/"), "to /");
         for (title, text) in [
             ("The last result", self.last_data.as_str()),
             ("Seen on earlier pages", &earlier),
@@ -52,6 +54,6 @@ impl Run<'_> {
         let prompt = Prompt { system: format!("{ROLE} {FENCE_RULE}"), text, picture, ..Prompt::default() };
         let mut format = schema_of::<Verdict>();
         format.as_object_mut().map(|format| format.shift_remove("description"));
-        timed(&mut step.model_ms, agent.model.ask_for(&prompt, &format, &mut step.usage, Ok)).await
+        timed(&mut step.model_ms, agent.model.ask_held_to(&prompt, &REPLY, &format, &mut step.usage, Ok)).await
     }
 }

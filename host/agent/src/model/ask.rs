@@ -1,5 +1,7 @@
 //! One question and its answer, as text or as JSON that fits a schema.
 
+use std::fmt::Display;
+
 use base64::Engine;
 use civetta_core::{Error, ErrorCode, Result};
 use civetta_session::Picture;
@@ -78,12 +80,12 @@ impl Model {
     pub(crate) async fn ask_held_to<Reply: DeserializeOwned, T>(
         &self,
         prompt: &Prompt,
-        shown: &Value,
+        shown: &(impl Display + Sync),
         format: &Value,
         usage: &mut Usage,
         accept: impl Fn(Reply) -> Result<T, String>,
     ) -> Result<T> {
-        let system = format!("{}\n\nReply with JSON that fits this schema, and nothing else:\n{shown}", prompt.system);
+        let system = format!("{}\n\nReply only with JSON that fits:\n{shown}", prompt.system);
         let prompt = &Prompt { system, ..prompt.clone() };
         let read = |text: &str| accept(serde_json::from_value(json_in(text)?).map_err(|cause| cause.to_string())?);
         self.converse(prompt, Some(format), usage, read).await

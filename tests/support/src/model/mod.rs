@@ -2,6 +2,7 @@
 //! what their documentation says they refuse, and counts tokens as a provider with a prompt cache would.
 
 mod anthropic;
+mod bill;
 mod gemini;
 mod openai;
 mod rules;
@@ -20,6 +21,7 @@ use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+pub use self::bill::Bill;
 use crate::{Site, id_of};
 
 /// No provider caches a shorter start of a prompt.

@@ -6,7 +6,7 @@ use super::rules::{add_tool, closed, only_keys, walk};
 use super::{Asked, Said, items, require, text};
 
 const PARAMETERS: &str = "model messages stream tools tool_choice response_format max_tokens max_completion_tokens \
-    temperature reasoning_effort prompt_cache_key";
+    temperature reasoning_effort prompt_cache_key prompt_cache_options";
 const STRICT_KEYWORDS: &str = "type description title enum const anyOf $ref $defs properties required \
     additionalProperties items minItems maxItems minimum maximum exclusiveMinimum exclusiveMaximum multipleOf pattern format";
 
@@ -14,6 +14,8 @@ pub fn read(asked: &mut Asked) -> Result<(), String> {
     let body = asked.body.clone();
     only_keys(&body, PARAMETERS)?;
     require(items(&body["tools"]).count() <= 128 && body["tools"] != json!([]), "tools must have 1 to 128 items")?;
+    let reasons = text(&body["model"]).starts_with("gpt-5.6") && body["reasoning_effort"] != "none";
+    require(!reasons || body.get("tools").is_none(), "to use function tools, set reasoning_effort to 'none'")?;
     for tool in items(&body["tools"]).map(|tool| &tool["function"]) {
         add_tool(asked, text(&tool["name"]), &tool["parameters"])?;
         walk(&tool["parameters"], &mut |node| {
