@@ -3,14 +3,24 @@
 use civetta_sdk::prelude::*;
 use regex_lite::Regex;
 
-pub fn csv(columns: &[String], rows: &[Vec<String>]) -> Result<String> {
-    let number = Regex::new(r"^[-+][$€£]?\d+([.,]\d+)*%?$")?;
-    // A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. A plain number is safe.
+/// What a spreadsheet reads as the number or day that it is: no leading zero, and too short to be shown with an exponent.
+const PLAIN_VALUE: &str = r"^(-?[$€£]?(0|[1-9]\d{0,10}|[1-9]\d{0,2}([.,]\d{3}){1,3})([.,]\d{1,4})?%?|\d{4}-\d\d-\d\d)$";
+const SIGNED_NUMBER: &str = r"^[-+][$€£]?\d+([.,]\d+)*%?$";
+/// What it would make a number, a date or a time of: `00123`, `1-2`, `1E5`, `MAR1`, `+49 151`.
+const CONVERTIBLE: &str = r"(?i)^[-+/:.,()\s]*(MONTH[-/.,\s]*)?\d[-+/:.,()\s\d]*(e[-+]?\d+|[ap]m|MONTH[-/.,\s\d]*)?$";
+const MONTH: &str = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?";
+
+/// An apostrophe in front keeps a cell text in a spreadsheet. Any CSV has one before what would run as a formula, and
+/// one that is made `for_spreadsheet` also before what would be converted.
+pub fn csv(columns: &[String], rows: &[Vec<String>], for_spreadsheet: bool) -> Result<String> {
+    let (plain, signed) = (Regex::new(PLAIN_VALUE)?, Regex::new(SIGNED_NUMBER)?);
+    let convertible = Regex::new(&CONVERTIBLE.replace("MONTH", MONTH))?;
     let inert = |cell: &String| {
-        let runs = cell.starts_with(['=', '+', '-', '@', '\t', '\r', '＝', '＋', '－', '＠']) && !number.is_match(cell);
-        if runs { format!("'{cell}") } else { cell.clone() }
+        let runs = cell.starts_with(['=', '+', '-', '@', '\t', '\r', '＝', '＋', '－', '＠']) && !signed.is_match(cell);
+        let changes = for_spreadsheet && convertible.is_match(cell) && !plain.is_match(cell);
+        if runs || changes { format!("'{cell}") } else { cell.clone() }
     };
-    // Quotes are all that CSV has to say that 00123 is text. They also keep a cell whole where `;` separates.
+    // Quotes keep a cell whole where `;` separates.
     let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     for row in std::iter::once(columns).chain(rows.iter().map(Vec::as_slice)) {
         writer.write_record(row.iter().map(inert))?;

@@ -103,11 +103,11 @@ fn export_table(page: &Page, export: Export) -> Result<Value> {
         "columns": columns,
     });
     match (&export.file, export.format) {
-        (None, Format::Csv) => result["csv"] = format::csv(&columns, &rows)?.into(),
+        (None, Format::Csv) => result["csv"] = format::csv(&columns, &rows, false)?.into(),
         (None, Format::Json) => result["rows"] = format::json(&columns, &rows),
         // Without the byte order mark, Excel does not read a file as UTF-8.
         (Some(file), Format::Csv) => {
-            let content = format!("\u{feff}{}", format::csv(&columns, &rows)?);
+            let content = format!("\u{feff}{}", format::csv(&columns, &rows, true)?);
             result["file"] = files::write("exports", file, content)?.into();
         }
         (Some(file), Format::Json) => {

@@ -12,6 +12,8 @@ const CONTROLS: &str = "a, button, input[type=button], input[type=submit], [role
 const OUTSIDE_DATA: &str = ":is(:not(tbody > tr > * *, thead *, [role=row] *), td[colspan] *)";
 /// The tool must not press "Next" in a wizard or a carousel elsewhere on the page, so it looks only this far out.
 const FARTHEST_ANCESTOR: usize = 4;
+const TABLES_BESIDE: &str =
+    "xpath=(preceding-sibling::* | following-sibling::*)/descendant-or-self::table[count(descendant::tr) > 2]";
 
 const NEXT: &[&str] = &[
     "next",
@@ -74,14 +76,9 @@ impl Pager {
         let inner = &table.element;
         let row_count = inner.attribute("aria-rowcount").and_then(|count| count.parse::<usize>().ok());
         let mut pager = Self { controls: Vec::new(), text: String::new(), row_count };
-        let own_tables = inner.query("table")?.len() + usize::from(inner.tag == "table");
-        let mut around = inner.clone();
-        for _ in 0..FARTHEST_ANCESTOR {
-            let Some(parent) = around.query("xpath=..")?.into_iter().find(|parent| parent.tag != "html") else { break };
-            let is_rival = |other: &&Element| other.visible && other.text.lines().count() > 2;
-            let tables = parent.query("table")?;
-            let has_rival = tables.len() > own_tables
-                && tables.iter().filter(is_rival).any(|other| !inner.text.contains(&other.text));
+        let (mut around, mut has_rival) = (inner.clone(), false);
+        for parent in ancestors(inner)? {
+            has_rival |= around.query(TABLES_BESIDE)?.iter().any(|other| other.visible);
             if has_rival && pager.has_controls() {
                 break;
             }
@@ -183,6 +180,21 @@ impl Pager {
     fn numbered(&self, page: usize) -> Option<&Element> {
         self.controls.iter().find(|control| control.text.trim() == page.to_string())
     }
+}
+
+/// The nearest first. Each comes with all the table's text, so they are asked for together, a shadow tree at a time.
+fn ancestors(element: &Element) -> Result<Vec<Element>> {
+    let mut found: Vec<Element> = Vec::new();
+    while found.len() < FARTHEST_ANCESTOR && found.last().is_none_or(|top| top.tag != "html") {
+        let path = format!("xpath=ancestor::node()[position() <= {}]", FARTHEST_ANCESTOR - found.len());
+        let further = found.last().unwrap_or(element).query(&path)?;
+        if further.is_empty() {
+            break;
+        }
+        found.extend(further.into_iter().rev());
+    }
+    found.retain(|ancestor| ancestor.tag != "html");
+    Ok(found)
 }
 
 /// Whether a control is a button, or a link to the same path but for its query and a page number.

@@ -92,7 +92,7 @@ fn rows_of(table: &Element) -> Result<Vec<Row>> {
 fn spread(rows: &[Row]) -> Vec<Vec<String>> {
     // For each column, the text that reaches down into it and for how many more rows.
     let mut open: Vec<(String, usize)> = Vec::new();
-    let mut grid = Vec::new();
+    let (mut grid, mut widest) = (Vec::new(), 1);
     for row in rows {
         if row.starts_section {
             open.clear();
@@ -110,9 +110,10 @@ fn spread(rows: &[Row]) -> Vec<Vec<String>> {
             column = end;
         }
         let is_banner = row.cells.len() == 1 && !grid.is_empty();
-        let width = if is_banner { grid.iter().map(Vec::len).max().unwrap_or(0).max(1) } else { usize::MAX };
         let texts = open.iter().map(|(text, left)| if *left > 0 { text.clone() } else { String::new() });
-        grid.push(texts.take(width).collect::<Vec<_>>());
+        let texts: Vec<_> = texts.take(if is_banner { widest } else { usize::MAX }).collect();
+        widest = widest.max(texts.len());
+        grid.push(texts);
         open.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(1));
         while open.pop_if(|(_, left)| *left == 0).is_some() {}
     }

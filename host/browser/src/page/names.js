@@ -173,27 +173,29 @@ export function nameOf(element) {
  * @param {Element} element
  */
 export function visibleText(element) {
-  let text = "";
-  /** @param {Element} parent */
-  const gather = (parent) => {
-    const sight = sightOf(parent);
-    if (!sight || parent.matches("select, textarea, noscript, iframe")) return;
-    const gap = /^(inline|contents)$/.test(sight.display) && parent.localName !== "br" ? "" : " ";
-    /** @type {boolean | undefined} */
-    let legible;
-    text += gap;
-    forEachChild(parent, (child) => {
-      if (child instanceof Element) gather(child);
-      else if (child instanceof Text) {
-        legible ??= showsText(sight);
-        if (legible) text += child.data;
-      }
-    });
-    text += gap;
-  };
-  gather(element);
-  return tidy(text);
+  return tidy(shownText(element));
 }
+
+/**
+ * Remembered, since a table's text is asked for with that of its rows and cells.
+ * @type {(element: Element) => string}
+ */
+const shownText = perTask((/** @type {Element} */ element) => {
+  const sight = sightOf(element);
+  if (!sight || element.matches("select, textarea, noscript, iframe")) return "";
+  const gap = /^(inline|contents)$/.test(sight.display) && element.localName !== "br" ? "" : " ";
+  /** @type {boolean | undefined} */
+  let legible;
+  let text = gap;
+  forEachChild(element, (child) => {
+    if (child instanceof Element) text += shownText(child);
+    else if (child instanceof Text) {
+      legible ??= showsText(sight);
+      if (legible) text += child.data;
+    }
+  });
+  return text + gap;
+});
 
 /**
  * An element as an error message mentions it.

@@ -14,7 +14,8 @@ fn wiki(workspace: &Workspace) -> Server {
             "maintenance/install.php Owls Admin --pass=a-long-password --dbtype=sqlite --scriptpath= --skins=Vector";
         let places = [format!("--dbpath={}", folder.display()), format!("--confpath={}", folder.display())];
         Run::of(php().args(install.split(' ')).args(places).arg(format!("--server=http://{address}"))).success();
-        let more = r#"wfLoadExtension("Cite", "$IP/extensions-core/Cite/extension.json"); $wgRawHtml = true; $wgCacheDirectory = __DIR__;"#;
+        let more = r#"wfLoadExtension("Cite", "$IP/extensions-core/Cite/extension.json"); $wgRawHtml = true;
+            $wgSkinMetaTags = ["og:title", "og:type"]; $wgCacheDirectory = __DIR__;"#;
         std::fs::write(&settings, std::fs::read_to_string(&settings).unwrap() + more).unwrap();
         let article = std::fs::File::open(fixture("little-owl.wiki")).unwrap();
         Run::of(php().args(["maintenance/edit.php", "Little owl"]).stdin(article)).success();
@@ -47,6 +48,11 @@ fn scrapes_an_article_of_a_real_wiki_and_leaves_its_other_pages() {
         );
         assert_lacks(&article, &["edit", "Contents", "Log in", "Privacy policy", "All owls", "↑"]);
     }
+    guests::install(&workspace, "plugins/structured-data");
+    host.notification(LIST_CHANGED);
+    let found = call_for_json(&mut host, "structured-data__read", json!({}));
+    assert_eq!(found["opengraph"], json!({"og:title": "Little owl - Owls", "og:type": "website"}));
+
     host.goto(&wiki.url("/index.php?title=Little_owl&action=history"));
     assert_has(&host.call("scrape", json!({})).unwrap(), &["Revision history", "Log in"]);
 }

@@ -41,3 +41,33 @@ fn reads_all_three_forms_from_the_rendered_page() {
     assert_eq!(scraped.trim(), format!("```json\n{found:#}\n```"));
     assert_has(&host.call("scrape", json!({})).unwrap(), &["# Nest **box**"]);
 }
+
+#[test]
+fn reads_a_post_of_jekyll_with_its_default_theme() {
+    let (workspace, mut host) = host_with("structured-data");
+    workspace.write("blog/_config.yml", "title: Owl notes\nurl: https://owls.example\ntheme: minima\ntimezone: UTC");
+    let post = "---\nlayout: post\ntitle: Owls & \"owlets\"\nauthor: Ada\nimage: /owl.png\n---\nThey *hoot* at dusk.";
+    workspace.write("blog/_posts/2024-03-05-owls.md", post);
+    let blog = workspace.folder().join("blog");
+    Run::of(Command::new("jekyll").arg("build").current_dir(&blog).env("LC_ALL", "C.UTF-8")).success();
+    let site = Site::new(&[("/", &std::fs::read_to_string(blog.join("_site/2024/03/05/owls.html")).unwrap())]);
+    host.goto(&site.url("/"));
+    let found = call_for_json(&mut host, "structured-data__read", json!({}));
+    let (title, date) = ("Owls & “owlets”", "2024-03-05T00:00:00+00:00");
+    for (place, expected) in [
+        ("/json_ld/0/@type", "BlogPosting"),
+        ("/json_ld/0/author/name", "Ada"),
+        ("/json_ld/0/datePublished", date),
+        ("/opengraph/og:title", title),
+        ("/opengraph/og:image", "https://owls.example/owl.png"),
+        ("/opengraph/article:published_time", date),
+        ("/microdata/0/@type", "http://schema.org/BlogPosting"),
+        ("/microdata/0/headline", "Owls & \"owlets\""),
+        ("/microdata/0/author/name", "Ada"),
+        ("/microdata/0/datePublished", date),
+        ("/microdata/0/articleBody", "They hoot at dusk."),
+    ] {
+        assert_eq!(found.pointer(place), Some(&json!(expected)), "{place} in {found:#}");
+    }
+    assert!(found.get("problems").is_none() && found["microdata"].as_array().unwrap().len() == 1, "{found:#}");
+}

@@ -76,9 +76,39 @@ fn spans_are_spread_and_no_cell_becomes_a_formula() {
     host.goto(&site.url("/"));
     let exported = export(&mut host, json!({"file": "owls.csv"}));
     let csv = r#""Name","Size Min","Size Max"
-"00123","+4915112345678",""
+"'00123","'+4915112345678",""
 "'=HYPERLINK(""x"")","-5","'@SUM(A1)"
 "'=HYPERLINK(""x"")","'+1+1","Müller, ""Jr"""
 "#;
     assert_eq!(std::fs::read_to_string(exported["file"].as_str().unwrap()).unwrap(), format!("\u{feff}{csv}"));
+}
+
+#[test]
+fn a_file_keeps_as_text_what_a_spreadsheet_would_convert() {
+    let converted = ["00123", "1-2", "3/4", "4111111111111111", "1E5", "MARCH1", "2 Sept", "12:30", "(12)", "01.02.03"];
+    let kept = ["0", "-5", "22.50", "1,234.5", "€9", "15%", "2026-01-02", "Mars 1", "12 Mill Lane", "A1"];
+    let cells: String = converted.iter().chain(&kept).map(|cell| format!("<tr><td>{cell}")).collect();
+    let site = Site::new(&[("/", &format!("<meta charset=utf-8><table><tr><th>Cell{cells}</table>"))]);
+    let (_workspace, mut host) = host_with("table-export");
+    host.goto(&site.url("/"));
+    let lines = |mark: &str| {
+        let cells = converted.map(|cell| format!("{mark}{cell}")).into_iter().chain(kept.map(str::to_owned));
+        format!("\"Cell\"\n{}", cells.map(|cell| format!("\"{cell}\"\n")).collect::<String>())
+    };
+    assert_eq!(export(&mut host, json!({}))["csv"], lines(""));
+    let file = export(&mut host, json!({"file": "cells.csv"}))["file"].take();
+    assert_eq!(std::fs::read_to_string(file.as_str().unwrap()).unwrap(), format!("\u{feff}{}", lines("'")));
+}
+
+#[test]
+fn the_total_is_not_taken_from_beside_another_table() {
+    let other = format!("<section>{}<p>Showing 1 to 3 of 9</section>", table(1..=3).replace("owls", "others"));
+    let in_shadow = format!("<div><div><template shadowrootmode=open>{}</template></div>4 results</div>", table(1..=4));
+    let site = Site::new(&[("/", &format!("<section>{}</section>{other}", table(1..=5))), ("/shadow", &in_shadow)]);
+    let (_workspace, mut host) = host_with("table-export");
+    for (path, rows, count_checked) in [("/", 5, false), ("/shadow", 4, true)] {
+        host.goto(&site.url(path));
+        let exported = export(&mut host, json!({}));
+        assert_eq!((&exported["row_count"], &exported["count_checked"]), (&json!(rows), &json!(count_checked)));
+    }
 }
