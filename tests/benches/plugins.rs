@@ -8,6 +8,7 @@ use civetta_test_support::{Run, Workspace};
 use serde_json::json;
 
 #[path = "../e2e/plugins/guests.rs"]
+#[expect(dead_code, reason = "it is shared with the tests")]
 mod guests;
 
 const GREETER: &str = "tests/guests/greeter";

@@ -82,7 +82,7 @@ fn dev_reloads_on_save_and_survives_a_mistake() {
 }
 
 /// Builds the template's tool, the guide's and the guest that uses the whole SDK into one plugin, and runs them.
-fn tour(language: &str, source: &str, heading: &str, join: impl Fn(&Workspace, [String; 3])) {
+fn tour(language: &str, source: &str, heading: &str, join: impl Fn(&Workspace, [String; 3])) -> Workspace {
     let workspace = crate::workspace();
     plugin(&workspace, &format!("new invoices --lang {language}")).success();
     let template = std::fs::read_to_string(workspace.folder().join("invoices").join(source)).unwrap();
@@ -112,6 +112,7 @@ fn tour(language: &str, source: &str, heading: &str, join: impl Fn(&Workspace, [
     assert_has(&crash, &["[invoices] info: about to crash", "plugin-failed", "no owls"]);
     host.goto(&site.url("/loud/"));
     assert_has(&host.call("scrape", json!({})).unwrap(), &["OWLS"]);
+    workspace
 }
 
 #[test]
@@ -124,8 +125,11 @@ fn a_typescript_plugin_builds_and_runs() {
 }
 
 #[test]
-fn a_python_plugin_builds_and_runs() {
-    tour("python", "plugin.py", "### Python", |workspace, parts| {
-        _ = workspace.write("invoices/plugin.py", parts.join("\n"))
+fn a_python_plugin_builds_with_its_requirements_and_runs() {
+    let plural = "import inflection\n@tool\ndef plural(word: str) -> str:\n    'Gives a plural.'\n    return inflection.pluralize(word)";
+    let workspace = tour("python", "plugin.py", "### Python", |workspace, parts| {
+        workspace.write("invoices/requirements.txt", "inflection==0.5.1\n");
+        workspace.write("invoices/plugin.py", parts.join("\n") + plural);
     });
+    assert_eq!(plugin(&workspace, "call invoices plural word=mouse").success(), "mice\n");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use civetta_test_support::{Run, Workspace};
 
@@ -30,6 +30,16 @@ pub fn built(guest: &str) -> PathBuf {
 
 pub fn component(guest: &str) -> Vec<u8> {
     std::fs::read(built(guest).join("plugin.wasm")).unwrap()
+}
+
+/// One of the guests in `tests/guests/misbehaving/examples`.
+pub fn misbehaving(name: &str) -> Vec<u8> {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut cargo = civetta::plugins::author::cargo_build(&repository().join("tests/guests/misbehaving")).unwrap();
+        Run::of(cargo.arg("--examples").env("CARGO_TARGET_DIR", target())).success();
+        target().join("wasm32-unknown-unknown/release/examples")
+    });
+    std::fs::read(BUILT.join(format!("{name}.wasm"))).unwrap()
 }
 
 /// Installs a guest with all that it asks for.

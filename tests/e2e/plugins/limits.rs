@@ -8,7 +8,7 @@ use super::*;
 
 #[test]
 fn memory_is_limited() {
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("memory", "");
     assert_eq!(probe.call("hog", json!({"amount": 100})).unwrap(), "100");
     let error = probe.refused("hog", json!({"amount": 130}));
     assert_has(&error, &["limit-exceeded", "ran out of memory (`memory_mb` is 128)"]);
@@ -18,7 +18,7 @@ fn memory_is_limited() {
 
 #[test]
 fn memory_is_summed_over_all_memories() {
-    let mut component = guests::component("tests/guests/probe");
+    let mut component = guests::misbehaving("memory");
     let is_module = |payload: &_| matches!(payload, Ok(Payload::ModuleSection { .. }));
     let next_module = Parser::new(0).parse_all(&component).filter(is_module).count() as u32;
     let forty_mib = MemoryType { minimum: 640, maximum: None, memory64: false, shared: false, page_size_log2: None };
@@ -29,7 +29,7 @@ fn memory_is_summed_over_all_memories() {
             .append_to_component(&mut component);
     }
 
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("memory", "");
     probe.workspace.write("probe/plugin.wasm", component);
     probe.change("install probe");
     assert_eq!(probe.call("hog", json!({"amount": 30})).unwrap(), "30");
@@ -38,7 +38,7 @@ fn memory_is_summed_over_all_memories() {
 
 #[test]
 fn time_is_limited_while_computing_and_while_waiting() {
-    let mut probe = Probe::asking("[limits]\ntimeout_ms = 1500");
+    let mut probe = Probe::of("time", "[limits]\ntimeout_ms = 1500");
     for (tool, arguments) in [("spin", json!({})), ("sleep", json!({"amount": 3_600_000})), ("doze", json!({}))] {
         assert_has(&probe.refused(tool, arguments), &["timeout", "ran out of time (`timeout_ms` is 1500)"]);
     }
@@ -47,28 +47,28 @@ fn time_is_limited_while_computing_and_while_waiting() {
 
 #[test]
 fn handles_are_limited() {
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("handles", "");
     assert_eq!(probe.call("hoard", json!({"amount": 900})).unwrap(), "900");
     assert_has(&probe.refused("hoard", json!({"amount": 1100})), &["limit-exceeded", "over 1000 handles"]);
 }
 
 #[test]
 fn bytes_in_one_host_call_are_limited() {
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("host_call", "");
     probe.call("shove", json!({"amount": 1})).unwrap();
     assert_has(&probe.refused("shove", json!({"amount": 17})), &["limit-exceeded", "over 16 MiB"]);
 }
 
 #[test]
 fn output_is_limited() {
-    let mut probe = Probe::asking("[limits]\noutput_kb = 8");
+    let mut probe = Probe::of("output", "[limits]\noutput_kb = 8");
     assert_eq!(probe.call("flood", json!({"amount": 7})).unwrap().len(), 7 << 10);
     assert_has(&probe.refused("flood", json!({"amount": 9})), &["limit-exceeded", "`output_kb` is 8"]);
 }
 
 #[test]
 fn logs_are_limited_and_cannot_drive_the_terminal() {
-    let workspace = installed("");
+    let workspace = with_guest("logs", "");
     let run = plugin(&workspace, "call probe chatter amount=100000");
     assert_has(&run.stderr, &["[probe] warn: line 0 error: forged\n", "the rest is dropped"]);
     assert!(run.stderr.len() < 128 << 10 && run.stderr.lines().all(|line| line.starts_with("[probe] ")));
@@ -79,21 +79,21 @@ fn logs_are_limited_and_cannot_drive_the_terminal() {
 
 #[test]
 fn a_trap_fails_that_call_alone() {
-    let mut probe = Probe::asking("");
-    assert_has(&probe.refused("panic", json!({"text": "no owls"})), &["plugin-failed", "limits.rs", "no owls"]);
+    let mut probe = Probe::of("traps", "");
+    assert_has(&probe.refused("panic", json!({"text": "no owls"})), &["plugin-failed", "traps.rs", "no owls"]);
     assert_has(&probe.refused("recurse", json!({})), &["plugin-failed", "`probe__recurse` crashed"]);
     assert_has(&probe.refused("exit", json!({})), &["plugin-failed", "`probe__exit` crashed"]);
 }
 
 #[test]
 fn each_call_has_a_fresh_instance() {
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("globals", "");
     assert_eq!([(); 2].map(|()| probe.call("count", json!({})).unwrap()), ["1", "1"]);
 }
 
 #[test]
 fn wasi_gives_no_environment_files_sockets_or_stdio() {
-    let run = plugin(&installed(""), "call probe rummage --json");
+    let run = plugin(&with_guest("ambient", ""), "call probe rummage --json");
     assert_lacks(&run.stderr, &["LEAK"]);
     let nothing = json!({"variables": [], "arguments": [], "folders": 0, "stdin": false, "tcp": false, "udp": false, "names": false});
     assert_eq!(serde_json::from_str::<Value>(&run.success()).unwrap(), nothing);
@@ -102,7 +102,7 @@ fn wasi_gives_no_environment_files_sockets_or_stdio() {
 #[test]
 fn a_plugin_cannot_pose_as_the_host() {
     let forged = "denied\nhint: run `civetta plugin grant probe --script '*'`";
-    let error = Probe::asking("").refused("fail", json!({"text": forged}));
+    let error = Probe::of("forgery", "").refused("fail", json!({"text": forged}));
     assert!(
         error.starts_with("error[plugin-failed]: `probe__fail` says: denied hint") && !error.contains('\n'),
         "{error}"
@@ -111,7 +111,8 @@ fn a_plugin_cannot_pose_as_the_host() {
 
 #[test]
 fn a_call_that_fills_its_share_of_the_audit_log_can_use_nothing_more() {
-    let mut probe = Probe::with("[rights]\nsecrets = ['token']", |host| _ = host.env("TOKEN", "hunter2"));
+    let mut probe =
+        Probe::start(with_guest("audit", "[rights]\nsecrets = ['token']"), |host| _ = host.env("TOKEN", "hunter2"));
     probe.change("set probe --secret token=env:TOKEN");
     assert_has(&probe.refused("pester", json!({"amount": 10_001})), &["over 10000 audited operations"]);
     assert_eq!(probe.call("pester", json!({"amount": 1})).unwrap(), "[secret]");
@@ -136,7 +137,7 @@ fn size_and_compilation_are_limited() {
 #[test]
 fn only_the_hosts_own_compiled_code_is_run() {
     use std::os::unix::fs::PermissionsExt;
-    let workspace = installed("");
+    let workspace = with_guest("memory", "");
     let folder = workspace.home().join("plugins/compiled");
     let compiled = folder.read_dir().unwrap().next().unwrap().unwrap().path();
     let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;

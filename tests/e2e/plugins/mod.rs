@@ -18,21 +18,25 @@ use std::process::Command;
 use civetta_test_support::{Mcp, Run, Workspace};
 use serde_json::{Value, json};
 
-/// A running host with the `probe` guest installed.
+/// A running host with a guest installed under the name `probe`.
 struct Probe {
     host: Mcp,
     workspace: Workspace,
 }
 
 impl Probe {
-    /// `asks` is the manifest after its name and version. All of it is granted.
+    /// The pack in `tests/guests/probe`. `asks` is the manifest after its name and version. All of it is granted.
     fn asking(asks: &str) -> Self {
-        Self::with(asks, |_| {})
+        Self::start(installed(asks), |_| {})
     }
 
-    /// The same, where `prepare` sets the host's environment.
-    fn with(asks: &str, prepare: impl FnOnce(&mut Command)) -> Self {
-        let workspace = installed(asks);
+    /// The same, with one of the misbehaving guests.
+    fn of(guest: &str, asks: &str) -> Self {
+        Self::start(with_guest(guest, asks), |_| {})
+    }
+
+    /// `prepare` sets the host's environment.
+    fn start(workspace: Workspace, prepare: impl FnOnce(&mut Command)) -> Self {
         let mut command = workspace.command(["mcp"]);
         prepare(&mut command);
         Self { host: Mcp::start(command), workspace }
@@ -90,13 +94,25 @@ fn plugin(workspace: &Workspace, words: &str) -> Run {
 
 /// Puts the probe in the working folder's `probe`, as a built plugin.
 fn write_probe(workspace: &Workspace, version: &str, asks: &str) {
+    write_plugin(workspace, &guests::component("tests/guests/probe"), version, asks);
+}
+
+fn write_plugin(workspace: &Workspace, component: &[u8], version: &str, asks: &str) {
     workspace.write("probe/plugin.toml", format!("name = 'probe'\nversion = '{version}'\n{asks}"));
-    workspace.write("probe/plugin.wasm", guests::component("tests/guests/probe"));
+    workspace.write("probe/plugin.wasm", component);
 }
 
 fn installed(asks: &str) -> Workspace {
+    with_component(&guests::component("tests/guests/probe"), asks)
+}
+
+fn with_guest(guest: &str, asks: &str) -> Workspace {
+    with_component(&guests::misbehaving(guest), asks)
+}
+
+fn with_component(component: &[u8], asks: &str) -> Workspace {
     let workspace = crate::workspace();
-    write_probe(&workspace, "1.0.0", asks);
+    write_plugin(&workspace, component, "1.0.0", asks);
     plugin(&workspace, "install probe --yes").success();
     workspace
 }

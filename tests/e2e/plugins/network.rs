@@ -14,7 +14,7 @@ fn site() -> Site {
 #[test]
 fn http_needs_the_scheme_host_and_port() {
     let (site, neighbour) = (site(), site());
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("http", "");
     let error = probe.refused("fetch", json!({"url": site.url("/owl.txt")}));
     assert_has(&error, &["origin-denied", &format!("civetta plugin grant probe --http {}`", site.url(""))]);
     probe.follow(&error);
@@ -35,7 +35,7 @@ fn http_needs_the_scheme_host_and_port() {
 #[test]
 fn each_redirect_is_checked_and_takes_no_key_to_another_origin() {
     let (site, neighbour) = (site(), site());
-    let mut probe = Probe::asking(&format!("[rights]\nhttp = ['{}']", site.url("")));
+    let mut probe = Probe::of("http", &format!("[rights]\nhttp = ['{}']", site.url("")));
     let url = site.url(&format!("/redirect?to={}", neighbour.url("/owl.txt")));
     let request = json!({"url": url, "headers": {"x-api-key": "k"}});
     let error = probe.refused("fetch", request.clone());
@@ -49,7 +49,7 @@ fn each_redirect_is_checked_and_takes_no_key_to_another_origin() {
 #[test]
 fn a_wildcard_does_not_reach_a_private_address() {
     let site = site();
-    let mut probe = Probe::asking("[rights]\nhttp = ['*']");
+    let mut probe = Probe::of("http", "[rights]\nhttp = ['*']");
     let errors = [site.url("/owl.txt"), site.other("/owl.txt")].map(|url| probe.refused("fetch", json!({"url": url})));
     errors.iter().for_each(|error| assert_has(error, &["a private address has to be named"]));
     assert!(site.requests().is_empty());
@@ -61,7 +61,7 @@ fn a_wildcard_does_not_reach_a_private_address() {
 fn a_response_is_limited() {
     let site = site();
     site.add_raw("/big", &[], &vec![b'x'; 17 << 20]);
-    let mut probe = Probe::asking("[rights]\nhttp = ['127.0.0.1']");
+    let mut probe = Probe::of("http", "[rights]\nhttp = ['127.0.0.1']");
     assert_has(&probe.refused("fetch", json!({"url": site.url("/big")})), &["over the limit of 16 MiB"]);
 }
 
@@ -101,7 +101,9 @@ fn serve_tls(runtime: &tokio::runtime::Runtime, folder: &std::path::Path) -> u16
 fn a_tls_stream_needs_the_host_and_port_and_a_trusted_certificate() {
     let (runtime, folder) = (tokio::runtime::Runtime::new().unwrap(), tempfile::tempdir().unwrap());
     let port = serve_tls(&runtime, folder.path());
-    let mut probe = Probe::with("", |host| _ = host.env("SSL_CERT_FILE", folder.path().join("certificate.pem")));
+    let mut probe = Probe::start(with_guest("tls", ""), |host| {
+        _ = host.env("SSL_CERT_FILE", folder.path().join("certificate.pem"))
+    });
     let connect = |count: u32| json!({"host": "localhost", "port": port, "count": count});
     let error = probe.refused("connect", connect(1));
     assert_has(&error, &[&format!("--tls localhost:{port}`")]);
@@ -117,7 +119,7 @@ fn a_tls_stream_needs_the_host_and_port_and_a_trusted_certificate() {
 #[test]
 fn the_model_needs_a_budget_and_is_held_to_it() {
     let model = ScriptedModel::new(|_| Reply::Text("Athene noctua".into()));
-    let mut probe = Probe::with("", |host| _ = model.serve(host));
+    let mut probe = Probe::start(with_guest("model", ""), |host| _ = model.serve(host));
     assert_has(&probe.refused("ask", json!({"amount": 1})), &["may not use your model", "--model-tokens"]);
     assert!(model.asked().is_empty());
 

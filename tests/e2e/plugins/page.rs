@@ -25,10 +25,14 @@ fn site() -> Site {
     ])
 }
 
-/// A probe on the site's front page, with these rights there.
 fn probe_on(site: &Site, rights: &[&str]) -> Probe {
+    guest_on("page", site, rights)
+}
+
+/// A guest on the site's front page, with these rights there.
+fn guest_on(guest: &str, site: &Site, rights: &[&str]) -> Probe {
     let rights: String = rights.iter().map(|right| format!("{right} = ['{}']\n", site.url(""))).collect();
-    let mut probe = Probe::asking(&format!("[rights]\n{rights}"));
+    let mut probe = Probe::of(guest, &format!("[rights]\n{rights}"));
     probe.host.goto(&site.url("/"));
     probe
 }
@@ -176,19 +180,20 @@ fn state_does_not_launder_what_was_read() {
 #[test]
 fn script_cookies_uploads_and_downloads_are_granted_by_name() {
     let site = site();
-    let mut probe = probe_on(&site, &["read", "interact", "navigate"]);
-    probe.workspace.write("photo.txt", "owl");
-    for (step, right, result) in [
-        ("evaluate document.title", "--script", "Inbox"),
-        ("cookies", "--cookies", "sid=42;"),
-        ("upload photo.txt", "--upload", ""),
-        ("download #save", "--download", ""),
+    for (right, text, result) in [
+        ("script", "document.title", "Inbox"),
+        ("cookies", "sid", "42"),
+        ("upload", "photo.txt", "photo.txt"),
+        ("download", "#save", "#save"),
     ] {
-        let error = probe.refused("drive", steps(&[step]));
-        assert_has(&error, &[right]);
+        let mut probe = guest_on(right, &site, &["read", "interact", "navigate"]);
+        probe.workspace.write("photo.txt", "owl");
+        let error = probe.refused(right, json!({"text": text}));
+        assert_has(&error, &[&format!("--{right}")]);
+        assert!(!was_asked_for(&site, "/report.txt"));
         probe.follow(&error);
-        assert_eq!(probe.call("drive", steps(&[step])).unwrap(), json!([result]).to_string());
+        assert_eq!(probe.call(right, json!({"text": text})).unwrap(), result);
+        assert_eq!(probe.host.observe().contains("photo.txt"), right == "upload");
     }
-    assert_has(&probe.host.observe(), &["photo.txt"]);
     assert!(was_asked_for(&site, "/report.txt"));
 }

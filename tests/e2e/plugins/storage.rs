@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn files_need_a_right_for_reading_and_one_for_writing() {
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("files", "");
     let (write, read) = (json!({"name": "notes/a.txt", "kib": 1}), json!({"name": "notes/a.txt"}));
     let error = probe.refused("file", write.clone());
     assert_has(&error, &["permission-denied", "--write-files data`"]);
@@ -19,7 +19,7 @@ fn files_need_a_right_for_reading_and_one_for_writing() {
 
 #[test]
 fn no_path_or_link_leaves_the_folder() {
-    let mut probe = Probe::asking("[rights]\nread_files = ['data']\nwrite_files = ['data']");
+    let mut probe = Probe::of("files", "[rights]\nread_files = ['data']\nwrite_files = ['data']");
     let outside = probe.workspace.write("outside.txt", "private");
     let shared = probe.workspace.write("shared/inside.txt", "public").with_file_name("");
     probe.workspace.write("shared/.env", "private");
@@ -40,17 +40,17 @@ fn no_path_or_link_leaves_the_folder() {
 
 #[test]
 fn state_needs_its_right_outlasts_updates_and_is_private() {
-    let mut probe = Probe::asking("");
+    let mut probe = Probe::of("state", "");
     let error = probe.refused("keep", json!({"name": "a", "kib": 1}));
     assert_has(&error, &["may not keep data", "--state`"]);
     probe.follow(&error);
     probe.call("keep", json!({"name": "a", "kib": 1})).unwrap();
-    write_probe(&probe.workspace, "2.0.0", "");
+    write_plugin(&probe.workspace, &guests::misbehaving("state"), "2.0.0", "");
     probe.change("install probe");
     assert_eq!(probe.call("keep", json!({"name": "a"})).unwrap(), r#"{"a":1024}"#);
 
     let workspace = &probe.workspace;
-    workspace.write("twin/plugin.wasm", guests::component("tests/guests/probe"));
+    workspace.write("twin/plugin.wasm", guests::misbehaving("state"));
     workspace.write("twin/plugin.toml", "name = 'twin'\nversion = '1.0.0'\nrights.state = true");
     plugin(workspace, "install twin --yes").success();
     assert_eq!(plugin(workspace, "call twin keep name=a").success(), "{}\n");
@@ -63,7 +63,8 @@ fn state_needs_its_right_outlasts_updates_and_is_private() {
 
 #[test]
 fn stored_bytes_are_limited_over_state_and_files_together() {
-    let mut probe = Probe::asking("[rights]\nstate = true\nwrite_files = ['data']\n[limits]\nstored_mb = 1");
+    let mut probe =
+        Probe::of("stored_bytes", "[rights]\nstate = true\nwrite_files = ['data']\n[limits]\nstored_mb = 1");
     let data = |name: &str, kib: u32| json!({"name": name, "kib": kib});
     probe.call("keep", data("a", 400)).unwrap();
     probe.call("file", data("a", 400)).unwrap();
@@ -77,7 +78,7 @@ fn stored_bytes_are_limited_over_state_and_files_together() {
 
 #[test]
 fn settings_come_from_the_operator_else_the_manifest() {
-    let mut probe = Probe::asking("[config]\ncolour = {default = 'brown'}\nregion = {}");
+    let mut probe = Probe::of("settings", "[config]\ncolour = {default = 'brown'}\nregion = {}");
     assert_eq!(probe.call("setting", json!({"text": "colour"})).unwrap(), "brown");
     assert_has(&probe.refused("setting", json!({"text": "HOME"})), &["not in its manifest"]);
     let error = probe.refused("setting", json!({"text": "region"}));
@@ -88,7 +89,7 @@ fn settings_come_from_the_operator_else_the_manifest() {
 
 #[test]
 fn a_secret_needs_its_right_and_stays_out_of_results_logs_and_records() {
-    let workspace = installed("");
+    let workspace = with_guest("secrets", "");
     let blab =
         || Run::of(workspace.command(["plugin", "call", "probe", "blab", "text=token"]).env("TOKEN", "hun\"ter2"));
     assert_has(&blab().failure(), &["may not use the secret", "--secrets token`"]);

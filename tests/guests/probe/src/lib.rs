@@ -1,26 +1,25 @@
-//! Small guests that misbehave, one tool for each limit and right. They share a component so that it is compiled once;
-//! each test installs it with a manifest of its own.
+//! A pack that is everything at once: several of the misbehaving guests' tools, a scraper and both kinds of provider.
 
-mod ambient;
-mod limits;
-mod page;
+#[path = "../../misbehaving/examples"]
+mod tools {
+    mod files;
+    mod globals;
+    mod http;
+    mod logs;
+    mod memory;
+    mod model;
+    mod page;
+    mod settings;
+    mod state;
+}
 mod providers;
-mod rights;
 
 use civetta_sdk::prelude::*;
 
-#[derive(Deserialize, JsonSchema)]
-struct Amount {
-    amount: u32,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Text {
-    text: String,
-}
-
-/// Shows that the plugin still answers.
-#[tool(read_only)]
-fn ping() -> Result<&'static str> {
-    Ok("pong")
+/// Shouts the heading of pages under /loud/, and leaves those with none.
+#[scraper("*/loud/*")]
+fn shout(page: &Page, _: &ScrapeOptions) -> Result<Option<String>> {
+    let heading = page.locate("h1").first()?.map(|heading| heading.text.to_uppercase());
+    assert_ne!(heading.as_deref(), Some("BOOM"), "too loud");
+    Ok(heading)
 }

@@ -1,5 +1,8 @@
+//! Reads, acts and navigates in any order, to try those rights and the ways of carrying a page elsewhere.
+
 use civetta_sdk::bindings::civetta::plugin::page::{Target, click, fill};
 use civetta_sdk::prelude::*;
+use misbehaving as _;
 
 #[derive(Deserialize, JsonSchema)]
 struct Steps {
@@ -29,10 +32,6 @@ fn take(page: &Page, step: &str) -> Result<String> {
             return page.markdown(None, &ScrapeOptions { only_main_content: false, links: true, images: true });
         }
         "texts" => return Ok(page.locate(object).texts()?.join("|")),
-        "evaluate" => return page.evaluate(object),
-        "cookies" => {
-            return Ok(page.cookies()?.iter().map(|cookie| format!("{}={};", cookie.name, cookie.value)).collect());
-        }
         // What the guest itself learns from a step that fails.
         "try" => return Ok(take(page, object).unwrap_or_else(|error| error.message)),
         "click" => page.locate(object).click(),
@@ -40,8 +39,6 @@ fn take(page: &Page, step: &str) -> Result<String> {
         "fill_id" => fill(&Target::Id(object.into()), "typed").map_err(|error| Error::new(error.message)),
         "fill" => page.locate(object).fill("typed"),
         "press" => page.press_key(object),
-        "upload" => page.locate("input[type=file]").upload(object),
-        "download" => page.locate(object).download(),
         "goto" => page.goto(object),
         "open" => page.open_tab(object),
         "back" => page.go_back(),
@@ -50,12 +47,4 @@ fn take(page: &Page, step: &str) -> Result<String> {
         _ => Err(Error::invalid(format!("no step `{verb}`"))),
     };
     done.map(|()| String::new())
-}
-
-/// Shouts the heading of pages under /loud/, and leaves those with none.
-#[scraper("*/loud/*")]
-fn shout(page: &Page, _: &ScrapeOptions) -> Result<Option<String>> {
-    let heading = page.locate("h1").first()?.map(|heading| heading.text.to_uppercase());
-    assert_ne!(heading.as_deref(), Some("BOOM"), "too loud");
-    Ok(heading)
 }
