@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use civetta_sdk::prelude::*;
 use jiff::Timestamp;
 
@@ -30,10 +32,27 @@ pub fn quoted_ascii(text: &str) -> Result<String> {
     Ok(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
 }
 
+/// A folder's name in the "modified UTF-7" of RFC 3501, section 5.1.3.
+fn mailbox_name(folder: &str) -> String {
+    let units: Vec<u16> = folder.encode_utf16().collect();
+    let is_plain = |unit: &u16| (0x20..0x7f).contains(unit);
+    let encoded = |run: &[u16]| match is_plain(&run[0]) {
+        true => String::from_utf16_lossy(run).replace('&', "&-"),
+        false => {
+            let bytes: Vec<u8> = run.iter().flat_map(|unit| unit.to_be_bytes()).collect();
+            format!("&{}-", STANDARD_NO_PAD.encode(bytes).replace('/', ","))
+        }
+    };
+    units.chunk_by(|a, b| is_plain(a) == is_plain(b)).map(encoded).collect()
+}
+
 impl Client {
     pub fn log_in(host: &str, port: u16, username: &str, password: &str) -> Result<Self> {
         let mut client = Self(BufReader::new(tls::connect(host, port)?));
-        let _greeting = client.response()?;
+        let greeting = client.response()?.text;
+        if greeting.to_ascii_uppercase().starts_with("* BYE") {
+            return Err(Error::new(format!("the server turned the connection away: {greeting}")));
+        }
         // As literals, they may hold any character. The server says when it is ready for each.
         let parts =
             [format!("c LOGIN {{{}}}", username.len()), format!("{username} {{{}}}", password.len()), password.into()];
@@ -45,7 +64,7 @@ impl Client {
 
     /// Opens a folder for reading. Returns the number that changes if its messages are ever numbered anew.
     pub fn examine(&mut self, folder: &str) -> Result<String> {
-        let responses = self.send(&format!("c EXAMINE {}", quoted_ascii(folder)?))?;
+        let responses = self.send(&format!("c EXAMINE {}", quoted_ascii(&mailbox_name(folder))?))?;
         Ok(responses
             .iter()
             .find_map(|response| between(&response.text, "[UIDVALIDITY ", ']'))

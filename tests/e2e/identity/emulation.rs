@@ -98,3 +98,23 @@ fn what_the_browser_cannot_be_is_refused() {
     let mut command = workspace.command(["observe", &site.url("/"), "--browser-type", other]);
     assert_has(&Run::of(command.env("PATH", workspace.folder())).failure(), "was not found on this machine");
 }
+
+#[test]
+fn the_type_of_browser_chooses_its_program() {
+    use std::os::unix::fs::PermissionsExt;
+    let (site, workspace) = (Site::new(&[("/", "Home")]), workspace());
+    let (path, browser) = (std::env::var("PATH").unwrap(), Workspace::browser());
+    for name in ["chromium", "google-chrome"] {
+        let script = format!("#!/bin/sh\necho {name} >>started\nPATH='{path}' exec '{}' \"$@\"", browser.display());
+        std::fs::set_permissions(workspace.write(&format!("bin/{name}"), script), PermissionsExt::from_mode(0o755))
+            .unwrap();
+    }
+    for browser_type in ["chrome", "chromium"] {
+        let mut command = workspace.command(["observe", &site.url("/"), "--browser-type", browser_type]);
+        command
+            .env_remove("CIVETTA_CHROME")
+            .env("PATH", format!("{}:{path}", workspace.folder().join("bin").display()));
+        assert_has(&Run::of(&mut command).success(), "Home");
+    }
+    assert_eq!(std::fs::read_to_string(workspace.folder().join("started")).unwrap(), "google-chrome\nchromium\n");
+}

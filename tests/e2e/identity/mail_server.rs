@@ -82,6 +82,16 @@ impl Drop for MailServer {
 pub struct Postbox(PathBuf);
 
 impl Postbox {
+    /// Another folder of the account, by its name on the wire.
+    pub fn folder(&self, name: &str) -> Self {
+        let folder = self.0.join(format!(".{name}"));
+        for shared in ["", "new", "cur", "tmp"].map(|part| folder.join(part)) {
+            std::fs::create_dir_all(&shared).unwrap();
+            std::fs::set_permissions(shared, PermissionsExt::from_mode(0o777)).unwrap();
+        }
+        Self(folder)
+    }
+
     /// As a mail server delivers to a Maildir.
     pub fn deliver(&self, message: &str) {
         let name = format!("{}.test", jiff::Timestamp::now().as_nanosecond());

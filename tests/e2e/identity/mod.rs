@@ -2,6 +2,7 @@
 
 mod captchas;
 mod emulation;
+mod every_feature;
 mod leaks;
 mod mail_server;
 mod personas;

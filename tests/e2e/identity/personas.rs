@@ -77,6 +77,11 @@ fn personas_share_a_mailbox_and_each_reads_only_its_own_mail() {
     );
     assert_has(&civetta(&workspace, "persona emails bob").success(), "Code 222222");
 
+    let other_folder = mail.postbox().folder("Gr&APwA3w-e &- Werbung");
+    other_folder.deliver(&format!("From: a@shop.example\nTo: {bob}\nSubject: Filed\n\nCode 333333"));
+    civetta(&workspace, "plugin set imap --config 'folders=INBOX, Grüße & Werbung'").success();
+    assert_has(&civetta(&workspace, "persona emails bob").success(), "Code 333333");
+
     piping(&workspace, "vault add-secret mail", "wrong-password").success();
     let error = civetta(&workspace, "persona create carl").failure();
     assert!(error.contains("could not log in") && !error.contains("wrong-password"), "{error}");

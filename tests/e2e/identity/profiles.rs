@@ -1,6 +1,10 @@
 //! What outlasts a session: profiles, cookie files and files.
 
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command};
+
 use super::*;
+use crate::plugins::servers::eventually;
 
 fn remembering_site() -> Site {
     Site::new(&[("/", include_str!("pages/remembers.html"))])
@@ -54,6 +58,35 @@ fn a_login_by_hand_is_kept() {
 }
 
 #[test]
+fn closing_the_window_ends_a_login_by_hand() {
+    struct Running(Child);
+    impl Drop for Running {
+        fn drop(&mut self) {
+            let _ = self.0.kill().and_then(|()| self.0.wait());
+        }
+    }
+
+    let (workspace, site) = (workspace(), remembering_site());
+    let mut xvfb = Command::new("Xvfb");
+    xvfb.args(["-displayfd", "1", "-nolisten", "tcp"]).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut screen = Running(xvfb.spawn().unwrap());
+    let display = format!(":{}", BufReader::new(screen.0.stdout.take().unwrap()).lines().next().unwrap().unwrap());
+    let mut login = workspace.command(["login", &site.url("/?in=ann")]);
+    login.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY").stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut login = Running(login.spawn().unwrap());
+    let mut said = BufReader::new(login.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert_has(&said.next().unwrap(), "Then close it");
+
+    eventually("the window to close", || {
+        let close = "search --onlyvisible --class chrom windowfocus key ctrl+shift+w";
+        Run::of(Command::new("xdotool").args(close.split(' ')).env("DISPLAY", &display));
+        login.0.try_wait().unwrap().is_some()
+    });
+    assert!(login.0.wait().unwrap().success(), "{}", said.collect::<String>());
+    assert_has(&visit(&mut workspace.mcp(&["--profile", "default"]), &site.url("/")), "cookies(ann=1) local(ann)");
+}
+
+#[test]
 fn a_cookie_file_is_loaded_and_merged_in_its_own_form() {
     let (workspace, site) = (workspace(), Site::new(&[]));
     site.add_raw("/", &[("set-cookie", "new=2; Max-Age=999"), ("content-type", "text/html")], b"Home");
@@ -82,6 +115,8 @@ fn a_cookie_file_is_loaded_and_merged_in_its_own_form() {
             "{now}"
         );
     }
+    std::fs::File::create(workspace.folder().join("huge.json")).unwrap().set_len(1 << 30).unwrap();
+    assert_has(&civetta(&workspace, "profile import moved huge.json").failure(), "is over 64 MiB");
     let broken = workspace.write("broken.json", "[{\"name\": ");
     assert_has(
         &civetta(&workspace, &format!("observe {} --cookie-file broken.json", site.url("/"))).failure(),
