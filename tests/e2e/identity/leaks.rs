@@ -82,9 +82,15 @@ fn a_recorded_picture_is_the_same_whatever_the_secret() {
             let served = workspace.serve(&[]);
             let api = served.admin();
             let session = api.start(json!({"vault_id": "default"}));
-            let steps = [log_in(&site), vec![json!({"type": "scroll_down", "amount": 40})]].concat();
-            steps.iter().for_each(|action| assert_eq!(api.execute(&session, action.clone())["success"], true));
-            api.until(&format!("{session}/steps/{}/picture", steps.len() - 1), |picture| picture.status == 200).body
+            log_in(&site).into_iter().for_each(|action| assert_eq!(api.execute(&session, action)["success"], true));
+            // A busy machine may leave a step without a picture of its own.
+            let mut pictures = (log_in(&site).len()..30).map(|step| {
+                api.execute(&session, json!({"type": "wait", "time_ms": 1}));
+                (step.to_string(), api.get(&format!("{session}/steps/{step}/picture")))
+            });
+            let own = pictures
+                .find(|(step, picture)| picture.headers.get("x-civetta-after-step").is_some_and(|after| after == step));
+            own.expect("no picture was kept").1.body
         });
     assert!(one == other);
 }

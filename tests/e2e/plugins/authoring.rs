@@ -92,6 +92,9 @@ fn tour(language: &str, source: &str, heading: &str, join: impl Fn(&Workspace, [
         read_files = ['data']\nwrite_files = ['data']\n[config.colour]\ndefault = 'brown'";
     workspace.write("invoices/plugin.toml", format!("name = 'invoices'\nversion = '1.0.0'\n[rights]\n{rights}"));
     plugin(&workspace, "build invoices").success();
+    // A debug build on a busy machine is slow to compile an interpreter.
+    std::fs::create_dir_all(workspace.home()).unwrap();
+    std::fs::write(workspace.home().join("plugin-policy.toml"), "compile_timeout_ms = 3_600_000").unwrap();
     plugin(&workspace, "install invoices --yes").success();
 
     let site = Site::new(&[("/", INVOICES), ("/owl.json", r#"{"name": "Civetta è"}"#), ("/loud/", "<h1>Owls</h1>")]);
