@@ -28,6 +28,8 @@ const SHORT_FORMS: &[(&str, &str, &[&str])] = &[
     ("press_key", "Like Control+A", &[]),
     ("scroll_up", "Scroll", &[]),
     ("scroll_down", "Scroll", &[]),
+    ("scroll_left", "Scroll", &[]),
+    ("scroll_right", "Scroll", &[]),
     ("upload_file", "Upload", &["id", "file_path"]),
     ("download_file", "Download", &["id"]),
     ("save_pdf", "Print", &[]),

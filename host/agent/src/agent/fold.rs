@@ -28,13 +28,13 @@ pub struct Folder {
     pages: VecDeque<Seen>,
     /// For each ID that was folded away, the ID that the model was shown for that line.
     shown_as: HashMap<String, String>,
-    /// The reverse, on the current page.
-    now: HashMap<String, String>,
 }
 
 struct Seen {
     url: String,
     text: String,
+    /// By the ID that the model was shown, the ID here of each line that was folded away.
+    now: HashMap<String, String>,
     /// The model was told of changes to it, so it no longer thinks of the page as this text.
     has_changed: bool,
 }
@@ -70,28 +70,32 @@ impl Folder {
     pub fn fold(&mut self, page: &Observation) -> String {
         let previous = self.pages.front().filter(|previous| path_of(&previous.url) != path_of(&page.url));
         let folded = previous.is_some().then(|| self.without_repeats(page)).flatten();
+        let (shown, now) = folded.unwrap_or_else(|| (page.text.clone(), HashMap::new()));
         self.pages.retain(|earlier| earlier.url != page.url);
-        self.pages.push_front(Seen { url: page.url.clone(), text: page.text.clone(), has_changed: false });
+        self.pages.push_front(Seen { url: page.url.clone(), text: page.text.clone(), now, has_changed: false });
         self.pages.truncate(KEPT_PAGES);
-        folded.unwrap_or_else(|| {
-            self.now.clear();
-            page.text.clone()
-        })
+        shown
     }
 
-    pub fn saw_changes(&mut self) {
-        self.pages.iter_mut().take(1).for_each(|current| current.has_changed = true);
+    /// They are changes to an earlier page when a popup has closed.
+    pub fn saw_changes(&mut self, url: &str) {
+        let place = self.pages.iter().position(|page| page.url == url).unwrap_or(0);
+        if let Some(page) = self.pages.remove(place) {
+            self.pages.push_front(Seen { has_changed: true, ..page });
+        }
     }
 
     /// The ID on the current page of the line that the model knows by `id`, if that line was folded away.
     pub fn translated(&self, id: &str) -> Option<&str> {
-        let is_here = element_ids(&self.pages.front()?.text).any(|own| own == id);
-        self.now.get(self.first_shown(id)).filter(|_| !is_here).map(String::as_str)
+        let current = self.pages.front()?;
+        let is_here = element_ids(&current.text).any(|own| own == id);
+        current.now.get(self.first_shown(id)).filter(|_| !is_here).map(String::as_str)
     }
 
     /// `text` without the lines that are only a link, if that link was folded away. Links with a number may be counts.
     pub fn without_menus(&self, text: &str) -> String {
-        let folded: HashSet<_> = self.now.values().map(String::as_str).collect();
+        let folded: HashSet<_> =
+            self.pages.iter().take(1).flat_map(|page| page.now.values()).map(String::as_str).collect();
         let is_menu = |line: &Line| {
             matches!(line.ids[..], [id] if folded.contains(id) && line.text.starts_with('L'))
                 && !line.shape.contains(|c: char| c.is_ascii_digit())
@@ -103,7 +107,7 @@ impl Folder {
         self.shown_as.get(id).map_or(id, String::as_str)
     }
 
-    fn without_repeats(&mut self, page: &Observation) -> Option<String> {
+    fn without_repeats(&mut self, page: &Observation) -> Option<(String, HashMap<String, String>)> {
         let (lines, previous) = (Line::all_of(&page.text), self.pages.front()?);
         let last_visit = self.pages.iter().find(|earlier| earlier.url == page.url);
         let sources: Vec<_> = last_visit.into_iter().chain([previous]).map(Source::of).collect();
@@ -138,8 +142,7 @@ impl Folder {
         }
         let title = relative_title(lines[0].text, &page.url, &previous.url);
         self.shown_as.extend(now.iter().map(|(known, id)| (id.clone(), known.clone())));
-        self.now = now;
-        Some(title + &shown(&lines, &runs))
+        Some((title + &shown(&lines, &runs), now))
     }
 }
 
@@ -227,6 +230,8 @@ mod tests {
 
         let short = page("d", 60, 10, "Short");
         assert_eq!((folder.fold(&short), folder.translated("L3")), (short.text, None));
+        folder.saw_changes("https://a.example/c");
+        assert_eq!(folder.translated("L3"), Some("L42"));
     }
 
     #[test]
@@ -245,7 +250,7 @@ mod tests {
             let mut folder = Folder::default();
             folder.fold(&page("list", 1, 12, &list(15)));
             if has_changed {
-                folder.saw_changes();
+                folder.saw_changes("https://a.example/list");
             }
             folder.fold(&page("ann", 20, 12, "Ann"));
             let shown = folder.fold(&page("list", 40, 12, &list(55)));

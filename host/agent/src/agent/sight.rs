@@ -47,7 +47,7 @@ impl Sight {
         (self.outdated, self.lost) = (false, false);
         let has_new_elements = self.learn_names(&observation.text);
         if observation.is_diff {
-            self.folder.saw_changes();
+            self.folder.saw_changes(&observation.url);
             self.unshown.push(observation.text);
             return has_new_elements;
         }
