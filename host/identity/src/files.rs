@@ -1,17 +1,22 @@
 //! The files that were given to a session, or that it downloaded. They outlast the session.
 //!
 //! Each session has a folder, with a record of each file in a hidden folder inside it. No database is opened.
+//! In a fleet, that folder is a working copy for the browser, and the files are kept in the `bucket`.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use civetta_core::{Error, Result};
+use futures::StreamExt;
+use futures::stream::BoxStream;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
+use crate::bucket::Bucket;
 use crate::disk::{blocking, sync_folder, write_private};
 use crate::records::new_id;
 use crate::{Identity, invalid, not_found};
@@ -56,35 +61,36 @@ impl Identity {
 
     /// The files of all this owner's sessions, oldest first.
     pub async fn all_files(&self) -> Result<Vec<SessionFile>> {
+        if let Some(bucket) = Bucket::of(&self.store)? {
+            return bucket.list(&self.owner_folder()).await;
+        }
         let folder = self.files_folder();
         blocking(move || records_in(entries(&folder))).await
     }
 
-    /// Removes every owner's files that are older than this, and says how many there were.
-    pub async fn remove_files_before(&self, time: Timestamp) -> Result<usize> {
-        let owners = self.home.path().join("files");
-        blocking(move || {
-            let mut count = 0;
-            for folder in entries(&owners).flat_map(|owner| entries(&owner)) {
-                for file in records_in([folder.clone()])?.iter().filter(|file| file.created_at < time) {
-                    remove(&folder, file)?;
-                    count += 1;
-                }
+    /// Puts every owner's files on this machine into the bucket of `target`, and says how many there were.
+    pub async fn copy_files_to(&self, target: &Self) -> Result<usize> {
+        let (Some(bucket), mut count) = (Bucket::of(&target.store)?, 0) else { return Ok(0) };
+        for folder in entries(&self.home.path().join("files")) {
+            let owner = folder.file_name().unwrap_or_default().to_string_lossy();
+            for file in records_in(entries(&folder))? {
+                bucket.add(&owner, &file, &folder.join(&file.session).join(&file.name)).await?;
+                count += 1;
             }
-            Ok(count)
-        })
-        .await
+        }
+        Ok(count)
     }
 
     fn files_folder(&self) -> PathBuf {
+        self.home.path().join("files").join(self.owner_folder())
+    }
+
+    fn owner_folder(&self) -> String {
         // Some file systems cannot tell capitals from small letters.
-        let is_lower = is_plain(self.owner()) && !self.owner().contains(char::is_uppercase);
-        let owner = if is_lower {
-            self.owner().to_owned()
-        } else {
-            format!("{}.owner", hex::encode(Sha256::digest(self.owner())))
-        };
-        self.home.path().join("files").join(owner)
+        match is_plain(self.owner()) && !self.owner().contains(char::is_uppercase) {
+            true => self.owner().to_owned(),
+            false => format!("{}.owner", hex::encode(Sha256::digest(self.owner()))),
+        }
     }
 }
 
@@ -106,7 +112,7 @@ impl Files {
     ) -> Result<SessionFile> {
         let (folder, home, session, name) =
             (self.folder()?, self.identity.home.clone(), self.session.clone(), safe_name(name));
-        blocking(move || {
+        let adding = blocking(move || {
             let records = home.folder(folder.join(RECORDS))?;
             let unwritable = |cause| Error::io(format!("save {name}"), cause);
             let (name, size, sha256) = write_new(&folder, &name, content).map_err(unwritable)?;
@@ -123,8 +129,12 @@ impl Files {
             };
             let record = serde_json::to_vec(&file).map_err(io::Error::other);
             record.and_then(|record| write_private(&records.join(&file.id), &record)).map_err(unwritable).map(|()| file)
-        })
-        .await
+        });
+        let file = adding.await?;
+        if let Some(bucket) = self.bucket()? {
+            bucket.add(&self.identity.owner_folder(), &file, &self.path(&file)?).await?;
+        }
+        Ok(file)
     }
 
     /// Stores a copy of the file at `path`.
@@ -136,7 +146,10 @@ impl Files {
     /// Oldest first.
     pub async fn list(&self) -> Result<Vec<SessionFile>> {
         let folder = self.folder()?;
-        blocking(move || records_in([folder])).await
+        match self.bucket()? {
+            Some(bucket) => bucket.list(&format!("{}/{}", self.identity.owner_folder(), self.session)).await,
+            None => blocking(move || records_in([folder])).await,
+        }
     }
 
     /// By ID or name.
@@ -147,14 +160,53 @@ impl Files {
         })
     }
 
-    /// Where its content is.
+    /// Where its content is, on the machine that runs the session.
     pub fn path(&self, file: &SessionFile) -> Result<PathBuf> {
         Ok(self.folder()?.join(&file.name))
     }
 
+    pub async fn read(&self, file: &SessionFile) -> Result<BoxStream<'static, io::Result<Bytes>>> {
+        if let Some(bucket) = self.bucket()? {
+            return bucket.read(&self.identity.owner_folder(), file).await;
+        }
+        let opened = tokio::fs::File::open(self.path(file)?).await;
+        let opened = opened.map_err(|cause| Error::io(format!("read {}", file.name), cause))?;
+        Ok(tokio_util::io::ReaderStream::with_capacity(opened, 1 << 16).boxed())
+    }
+
     pub async fn remove(&self, wanted: &str) -> Result<()> {
-        let (folder, file) = (self.folder()?, self.get(wanted).await?);
-        blocking(move || remove(&folder, &file)).await
+        self.remove_file(self.get(wanted).await?).await
+    }
+
+    /// With the session's folder.
+    pub async fn remove_all(&self) -> Result<()> {
+        for file in self.list().await? {
+            self.remove_file(file).await?;
+        }
+        self.remove_folder().await
+    }
+
+    /// For when the session has ended. Nothing is lost.
+    pub async fn drop_working_copy(&self) -> Result<()> {
+        if self.identity.store.services().is_some() { self.remove_folder().await } else { Ok(()) }
+    }
+
+    async fn remove_file(&self, file: SessionFile) -> Result<()> {
+        if let Some(bucket) = self.bucket()? {
+            bucket.remove(&self.identity.owner_folder(), &file).await?;
+        }
+        let folder = self.folder()?;
+        let paths = [folder.join(&file.name), folder.join(RECORDS).join(&file.id)];
+        blocking(move || paths.iter().try_for_each(|path| removed(path, std::fs::remove_file(path)))).await
+    }
+
+    async fn remove_folder(&self) -> Result<()> {
+        let folder = self.folder()?;
+        removed(&folder, tokio::fs::remove_dir_all(&folder).await)
+    }
+
+    fn bucket(&self) -> Result<Option<Bucket>> {
+        Bucket::of(&self.identity.store)
     }
 }
 
@@ -182,9 +234,14 @@ fn records_in(folders: impl IntoIterator<Item = PathBuf>) -> Result<Vec<SessionF
     Ok(files)
 }
 
-fn remove(folder: &Path, file: &SessionFile) -> Result<()> {
-    let mut paths = [folder.join(&file.name), folder.join(RECORDS).join(&file.id)].into_iter();
-    paths.try_for_each(std::fs::remove_file).map_err(|cause| Error::io(format!("remove {}", file.name), cause))
+/// What was not there counts as removed.
+fn removed(path: &Path, result: io::Result<()>) -> Result<()> {
+    match result {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(Error::io(format!("remove {}", path.display()), cause))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Returns the name that was free, the size and the checksum.

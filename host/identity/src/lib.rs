@@ -4,7 +4,9 @@
 //! one encrypted record, and a session's [`Files`]. A session uses its vault through [`Secrets`], which decides what a
 //! placeholder stands for and keeps the [`Scrubber`] that takes secrets out of whatever leaves the session.
 
+mod bucket;
 mod cookie_file;
+mod copying;
 mod disk;
 mod files;
 mod import;
@@ -31,7 +33,7 @@ pub use crate::cookie_file::CookieFile;
 pub use crate::files::{FileSource, Files, SessionFile};
 pub use crate::import::Import;
 pub use crate::inbox::{Channel, Inbox, InboxProvider, Message, MessageFilter};
-pub use crate::keys::{KeyOptions, KeyPlace};
+pub use crate::keys::{Cipher, KeyOptions, KeyPlace};
 pub use crate::persona::{NewPersona, Persona, PersonaDetails};
 pub use crate::placeholder::Placeholder;
 pub use crate::profile::Profile;

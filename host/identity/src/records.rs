@@ -8,10 +8,10 @@ use civetta_store::failed;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sqlx::AnyConnection;
+use sqlx::{Any, AnyConnection, Transaction};
 use zeroize::Zeroizing;
 
-use crate::keys::{Key, KeyName};
+use crate::keys::{DataKey, Key, KeyName};
 use crate::{Identity, KeyPlace, invalid, not_found};
 
 const LONGEST_NAME: usize = 200;
@@ -54,7 +54,7 @@ impl<T: Content> Record<T> {
         holder: Option<&str>,
         content: &T,
     ) -> Result<Self> {
-        let mut transaction = identity.store.begin().await?;
+        let mut transaction = identity.begin().await?;
         let record = Self::insert(&mut transaction, identity, id, name, holder, content).await?;
         transaction.commit().await.map_err(failed).map(|()| record)
     }
@@ -66,7 +66,7 @@ impl<T: Content> Record<T> {
     {
         let name = checked_name(name)
             .and_then(|name| if name.is_empty() { Err(invalid("the name is empty")) } else { Ok(name) })?;
-        let mut transaction = identity.store.begin().await?;
+        let mut transaction = identity.begin().await?;
         let count = "SELECT COUNT(*) FROM identity_records WHERE owner = $1 AND kind = $2 AND $3 IN (id, name)";
         let count = sqlx::query_scalar(count).bind(identity.owner()).bind(T::KIND).bind(&name);
         if count.fetch_one(&mut *transaction).await.map_err(failed).map(|count: i64| count == 0)? {
@@ -154,7 +154,7 @@ impl<T: Content> Record<T> {
     /// Changes the content while no other process can. Nothing is stored if `change` fails.
     pub async fn update<R>(&self, change: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
         let (owner, id) = (self.identity.owner(), &self.entry.id);
-        let mut transaction = self.identity.store.begin().await?;
+        let mut transaction = self.identity.begin().await?;
         let key = self.identity.sealing_key(&mut transaction).await?;
         let touch = "UPDATE identity_records SET updated_at = $3 WHERE owner = $1 AND id = $2 RETURNING sealed";
         let touch = sqlx::query_scalar(touch).bind(owner).bind(id).bind(Timestamp::now().as_microsecond());
@@ -212,15 +212,17 @@ impl Identity {
 
     /// Encrypts every owner's records again with another key, all or none, then destroys the old key.
     pub async fn rotate_key(&self) -> Result<KeyPlace> {
-        let mut transaction = self.store.begin().await?;
-        let rows = sqlx::query_as("SELECT owner, id FROM identity_records");
-        let rows: Vec<(String, String)> = rows.fetch_all(&mut *transaction).await.map_err(failed)?;
+        let mut transaction = self.begin().await?;
         let old_name = key_in_use(&mut transaction).await?;
-        // With no records left, a lost key is no obstacle.
-        let old = match old_name.as_ref().filter(|_| !rows.is_empty()) {
-            Some(name) => Some(self.keys.outgoing(name).await?),
+        let old = match &old_name {
+            Some(name) => match self.keys.outgoing(name).await {
+                Ok(key) => Some(key),
+                Err(lost) => drop_data_key(&mut transaction).await?.then_some(None).ok_or(lost)?,
+            },
             None => None,
         };
+        let rows = sqlx::query_as("SELECT owner, id FROM identity_records");
+        let rows: Vec<(String, String)> = rows.fetch_all(&mut *transaction).await.map_err(failed)?;
         let new = self.keys.incoming().await?;
         if old_name.as_ref() == Some(&new.name) {
             return Err(invalid("CIVETTA_VAULT_KEY is the key in use already")
@@ -229,7 +231,10 @@ impl Identity {
         for (owner, id) in &rows {
             let Some(old) = &old else { break };
             let query = sqlx::query_scalar("SELECT sealed FROM identity_records WHERE owner = $1 AND id = $2");
-            let sealed: Vec<u8> = query.bind(owner).bind(id).fetch_one(&mut *transaction).await.map_err(failed)?;
+            let sealed: Option<Vec<u8>> =
+                query.bind(owner).bind(id).fetch_optional(&mut *transaction).await.map_err(failed)?;
+            // It may have been deleted meanwhile.
+            let Some(sealed) = sealed else { continue };
             let row = row_name(owner, id);
             store_sealed(&mut transaction, owner, id, new.seal(&row, &old.open(&row, &sealed)?)?).await?;
         }
@@ -241,7 +246,12 @@ impl Identity {
         Ok(new.name.place)
     }
 
-    async fn sealing_key(&self, transaction: &mut AnyConnection) -> Result<Arc<Key>> {
+    /// A writer has to be sure of the key, which a rotation or the first record would change.
+    pub(crate) async fn begin(&self) -> Result<Transaction<'static, Any>> {
+        self.store.begin_alone("identity").await
+    }
+
+    pub(crate) async fn sealing_key(&self, transaction: &mut AnyConnection) -> Result<Arc<Key>> {
         if let Some(name) = key_in_use(transaction).await? {
             return self.keys.current(&name).await;
         }
@@ -250,7 +260,7 @@ impl Identity {
     }
 }
 
-fn row_name(owner: &str, id: &str) -> String {
+pub(crate) fn row_name(owner: &str, id: &str) -> String {
     format!("{owner}/{id}")
 }
 
@@ -267,7 +277,7 @@ fn key_name((fingerprint, place): (String, String)) -> Result<KeyName> {
     Ok(KeyName { fingerprint, place })
 }
 
-async fn key_in_use(connection: &mut AnyConnection) -> Result<Option<KeyName>> {
+pub(crate) async fn key_in_use(connection: &mut AnyConnection) -> Result<Option<KeyName>> {
     let row = sqlx::query_as("SELECT fingerprint, place FROM identity_key").fetch_optional(connection);
     row.await.map_err(failed)?.map(key_name).transpose()
 }
@@ -282,6 +292,19 @@ async fn use_key(connection: &mut AnyConnection, name: &KeyName) -> Result<()> {
         .await
         .map(drop)
         .map_err(failed)
+}
+
+/// With nothing left that it opens, a lost key is no obstacle to a new one. Returns whether that is so.
+async fn drop_data_key(connection: &mut AnyConnection) -> Result<bool> {
+    let count = sqlx::query_scalar(
+        "SELECT (SELECT COUNT(*) FROM identity_records WHERE kind <> $1) + (SELECT COUNT(*) FROM jobs)
+         + (SELECT COUNT(*) FROM function_schedules)",
+    );
+    let count: i64 = count.bind(DataKey::KIND).fetch_one(&mut *connection).await.map_err(failed)?;
+    if count == 0 {
+        sqlx::query("DELETE FROM identity_records").execute(connection).await.map_err(failed)?;
+    }
+    Ok(count == 0)
 }
 
 async fn store_sealed(connection: &mut AnyConnection, owner: &str, id: &str, sealed: Vec<u8>) -> Result<()> {

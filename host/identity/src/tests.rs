@@ -36,6 +36,18 @@ fn state(cookies: &[(&str, &str)]) -> SiteState {
 }
 
 #[tokio::test]
+async fn the_data_key_outlasts_a_rotation_but_is_no_obstacle_once_its_key_is_lost() {
+    let (folder, [first, second, third]) = (TempDir::new().unwrap(), ["a", "b", "c"].map(|letter| letter.repeat(32)));
+    let sealed = open(&folder, Some(&first), None).cipher().await.unwrap().seal("job", b"text").unwrap();
+    open(&folder, Some(&second), Some(&first)).rotate_key().await.unwrap();
+    let cipher = open(&folder, Some(&second), None).cipher().await.unwrap();
+    assert_eq!(*cipher.open("job", &sealed).unwrap(), b"text");
+    assert!(cipher.open("another job", &sealed).is_err());
+    open(&folder, Some(&third), None).rotate_key().await.unwrap();
+    assert_ne!(open(&folder, Some(&third), None).cipher().await.unwrap().fingerprint(), cipher.fingerprint());
+}
+
+#[tokio::test]
 async fn the_key_can_be_rotated_between_places() {
     let folder = TempDir::new().unwrap();
     let (first, second) = ("a".repeat(32), "b".repeat(32));
@@ -177,6 +189,6 @@ async fn a_name_cannot_leave_the_folder_or_overwrite() {
     assert!(
         identity.of("other").files("s1").list().await.unwrap().is_empty() && identity.files("..").list().await.is_err()
     );
-    assert_eq!(identity.remove_files_before(jiff::Timestamp::now()).await.unwrap(), 5);
+    files.remove_all().await.unwrap();
     assert!(!files.path(&first).unwrap().exists());
 }

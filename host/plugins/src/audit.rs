@@ -33,15 +33,16 @@ pub(crate) async fn append(store: &Store, entries: &[AuditEntry]) -> Result<()> 
     let mut transaction = store.begin().await?;
     for entry in entries {
         let insert = sqlx::query(
-            "INSERT INTO plugin_audit (owner, at, plugin, digest, entry_point, operation, target, refusal, times)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            "INSERT INTO plugin_audit (owner, id, at, plugin, digest, entry_point, operation, target, refusal, times)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
         );
-        let mut insert = insert.bind(LOCAL_OWNER).bind(entry.at.as_microsecond());
-        for text in [&entry.plugin, &entry.digest, &entry.entry_point, &entry.operation, &entry.target] {
-            insert = insert.bind(text);
+        let mut insert = insert.bind(LOCAL_OWNER).bind(rand::random::<i64>()).bind(entry.at.as_microsecond());
+        let refusal = entry.refusal.clone().unwrap_or_default();
+        for text in [&entry.plugin, &entry.digest, &entry.entry_point, &entry.operation, &entry.target, &refusal] {
+            // PostgreSQL would refuse it, and a plugin could so keep its call out of the log.
+            insert = insert.bind(text.replace('\0', "\u{fffd}"));
         }
-        let insert = insert.bind(entry.refusal.clone().unwrap_or_default()).bind(entry.times);
-        insert.execute(&mut *transaction).await.map_err(failed)?;
+        insert.bind(entry.times).execute(&mut *transaction).await.map_err(failed)?;
     }
     let expire = sqlx::query("DELETE FROM plugin_audit WHERE owner = $1 AND at < $2").bind(LOCAL_OWNER);
     expire.bind((Timestamp::now() - RETENTION).as_microsecond()).execute(&mut *transaction).await.map_err(failed)?;

@@ -85,6 +85,7 @@ impl Plugins {
             Ok(offer) => release.offer = offer,
             Err(error) => return self.discard_unused([&package.digest]).await.and(Err(error)),
         }
+        cache::share(services.home(), services.store(), &package.digest).await?;
         self.proposal(release, terms).await
     }
 
@@ -207,7 +208,7 @@ impl Plugins {
         let records = Record::all(self.services().store()).await?;
         for digest in digests {
             if !records.iter().flat_map(Record::digests).any(|used| used == digest) {
-                cache::discard(self.services().home(), digest);
+                cache::discard(self.services().home(), self.services().store(), digest).await;
             }
         }
         Ok(())

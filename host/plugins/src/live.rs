@@ -11,11 +11,14 @@ use parking_lot::Mutex;
 
 use crate::plugin::Plugin;
 use crate::policy::Policy;
-use crate::record::{Record, trusted_keys};
+use crate::record::{Record, last_change, mark_change, trusted_keys};
+use crate::runtime::cache;
 use crate::services::{PluginOptions, Services};
 
 /// How often a host looks for another process's changes. A look reads two small files.
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
+/// In a fleet, a look is a query.
+const FLEET_WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const STAMP_FILE: &str = "changed";
 
 /// The installed plugins. Clones share them.
@@ -65,9 +68,9 @@ impl Plugins {
     /// Reads the records and the policy again. Without a readable policy no plugin runs, since it may forbid them.
     pub async fn refresh(&self) -> Result<()> {
         let mut refreshed = self.0.refreshed.lock().await;
-        let stamps = self.stamps();
+        let stamps = self.stamps().await?;
         let (services, store) = (self.services(), self.services().store());
-        let records = if self.folder().exists() { Record::all(store).await? } else { Vec::new() };
+        let records = if self.is_in_fleet() || self.folder().exists() { Record::all(store).await? } else { Vec::new() };
         let keys = if records.iter().any(|record| record.release.signer.is_some()) {
             trusted_keys(store).await?
         } else {
@@ -104,13 +107,27 @@ impl Plugins {
         before.keys().for_each(|name| self.0.registry.withdraw(name));
     }
 
-    /// Tells every host with this home that the records have changed.
+    /// Tells every host with this home, or in this fleet, that the records have changed.
     pub(crate) async fn announce(&self) -> Result<()> {
-        let path = self.services().home().folder("plugins")?.join(STAMP_FILE);
         let stamp = format!("{:x}", rand::random::<u128>());
-        std::fs::write(&path, stamp).map_err(|cause| Error::io(format!("write {}", path.display()), cause))?;
+        if self.is_in_fleet() {
+            mark_change(self.services().store(), stamp.as_bytes()).await?;
+        } else {
+            let path = self.services().home().folder("plugins")?.join(STAMP_FILE);
+            std::fs::write(&path, stamp).map_err(|cause| Error::io(format!("write {}", path.display()), cause))?;
+        }
         self.follow().await;
         Ok(())
+    }
+
+    /// Gives the fleet of `target` the code of the plugins that are installed here, once it has their records.
+    pub async fn copy_code_to(&self, target: &Self) -> Result<()> {
+        for record in Record::all(self.services().store()).await? {
+            for digest in record.digests() {
+                cache::share(self.services().home(), target.services().store(), digest).await?;
+            }
+        }
+        target.announce().await
     }
 
     pub(crate) fn services(&self) -> &Arc<Services> {
@@ -127,12 +144,20 @@ impl Plugins {
     }
 
     async fn is_current(&self) -> bool {
-        *self.0.refreshed.lock().await == Some(self.stamps())
+        let refreshed = self.0.refreshed.lock().await.clone();
+        refreshed.is_some() && refreshed == self.stamps().await.ok()
     }
 
-    fn stamps(&self) -> Stamps {
-        let files = [Some(self.folder().join(STAMP_FILE)), Policy::path(self.services().home())];
-        files.map(|path| std::fs::read(path?).ok())
+    async fn stamps(&self) -> Result<Stamps> {
+        let stamp = match self.is_in_fleet() {
+            true => last_change(self.services().store()).await?,
+            false => std::fs::read(self.folder().join(STAMP_FILE)).ok(),
+        };
+        Ok([stamp, Policy::path(self.services().home()).and_then(|path| std::fs::read(path).ok())])
+    }
+
+    fn is_in_fleet(&self) -> bool {
+        self.services().store().services().is_some()
     }
 
     fn folder(&self) -> PathBuf {
@@ -147,7 +172,10 @@ async fn watch(shared: Weak<Shared>) {
         let Some(plugins) = shared.upgrade().map(Plugins) else { return };
         plugins.follow().await;
         // A database that stays unreadable is tried, and complained of, less and less often.
-        interval =
-            if plugins.is_current().await { WATCH_INTERVAL } else { (interval * 2).min(Duration::from_secs(60)) };
+        interval = match () {
+            () if plugins.is_in_fleet() => FLEET_WATCH_INTERVAL,
+            () if plugins.is_current().await => WATCH_INTERVAL,
+            () => (interval * 2).min(Duration::from_secs(60)),
+        };
     }
 }

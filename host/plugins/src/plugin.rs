@@ -12,7 +12,7 @@ use crate::offer::{Offer, qualified};
 use crate::package::invalid;
 use crate::record::{Release, Settings};
 use crate::rights::{Authority, Kind};
-use crate::runtime::{Call, Code, Entry};
+use crate::runtime::{Call, Code, Entry, cache};
 use crate::services::Services;
 use crate::text::printable;
 
@@ -45,7 +45,11 @@ impl Plugin {
 
     /// Loaded on the first call, so that start-up reads no code.
     pub async fn code(&self) -> Result<&Code> {
-        let load = || async { self.services.runtime()?.load(self.services.home(), &self.release.digest).await };
+        let (services, digest) = (&self.services, &self.release.digest);
+        let load = || async {
+            cache::fetch(services.home(), services.store(), digest).await?;
+            services.runtime()?.load(services.home(), digest).await
+        };
         self.code.get_or_try_init(|| Box::pin(load())).await
     }
 

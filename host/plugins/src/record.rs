@@ -52,10 +52,9 @@ pub(crate) struct Pending {
     pub terms: Terms,
 }
 
-const FORGET_STATE: [&str; 2] = [
-    "DELETE FROM plugin_state WHERE owner = $1 AND plugin = $2",
-    "DELETE FROM plugin_files WHERE owner = $1 AND plugin = $2",
-];
+/// That of every owner.
+const FORGET_STATE: [&str; 2] =
+    ["DELETE FROM plugin_state WHERE plugin = $1", "DELETE FROM plugin_files WHERE plugin = $1"];
 
 impl Release {
     /// Whether it is the same code, has the same signer, or comes from the same path, web folder or repository.
@@ -141,7 +140,7 @@ impl Record {
             return Err(Error::new(ErrorCode::Io, message).hint("run it again"));
         }
         for &deletion in deletions {
-            let deletion = sqlx::query(deletion).bind(LOCAL_OWNER).bind(self.name());
+            let deletion = sqlx::query(deletion).bind(self.name());
             deletion.execute(&mut *transaction).await.map_err(failed)?;
         }
         transaction.commit().await.map_err(failed)
@@ -150,13 +149,8 @@ impl Record {
     /// With its state, so that another plugin of the same name inherits nothing. The audit log stays.
     pub async fn delete(&self, store: &Store) -> Result<()> {
         let mut transaction = store.begin().await?;
-        for statement in ["DELETE FROM plugins WHERE owner = $1 AND name = $2"].into_iter().chain(FORGET_STATE) {
-            sqlx::query(statement)
-                .bind(LOCAL_OWNER)
-                .bind(self.name())
-                .execute(&mut *transaction)
-                .await
-                .map_err(failed)?;
+        for statement in ["DELETE FROM plugins WHERE name = $1"].into_iter().chain(FORGET_STATE) {
+            sqlx::query(statement).bind(self.name()).execute(&mut *transaction).await.map_err(failed)?;
         }
         transaction.commit().await.map_err(failed)
     }
@@ -178,4 +172,14 @@ pub(crate) async fn set_trust(store: &Store, key: PublicKey, trusted: bool) -> R
     };
     let write = sqlx::query(statement).bind(LOCAL_OWNER).bind(key.to_string());
     write.execute(store.pool().await?).await.map(drop).map_err(failed)
+}
+
+/// What [`mark_change`] last wrote.
+pub(crate) async fn last_change(store: &Store) -> Result<Option<Vec<u8>>> {
+    store.patiently(|pool| sqlx::query_scalar("SELECT stamp FROM plugin_changes").fetch_optional(pool)).await
+}
+
+pub(crate) async fn mark_change(store: &Store, stamp: &[u8]) -> Result<()> {
+    let upsert = "INSERT INTO plugin_changes VALUES ($1, $2) ON CONFLICT (owner) DO UPDATE SET stamp = $2";
+    store.patiently(|pool| sqlx::query(upsert).bind(LOCAL_OWNER).bind(stamp).execute(pool)).await.map(drop)
 }

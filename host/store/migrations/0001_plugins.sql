@@ -7,7 +7,13 @@ CREATE TABLE plugins (
     PRIMARY KEY (owner, name)
 );
 
--- `origins` lists the sites that the call had read when it stored the value.
+-- In a fleet, `stamp` changes whenever a plugin or a trusted key has.
+CREATE TABLE plugin_changes (
+    owner TEXT NOT NULL PRIMARY KEY,
+    stamp BYTEA NOT NULL
+);
+
+-- Its owner is that of the session in which the call ran. `origins` lists the sites that the call had read when it stored the value.
 CREATE TABLE plugin_state (
     owner TEXT NOT NULL,
     plugin TEXT NOT NULL,
@@ -32,9 +38,10 @@ CREATE TABLE plugin_keys (
     PRIMARY KEY (owner, public_key)
 );
 
--- `at` is in microseconds since 1970. `refusal` is empty for what was allowed.
+-- `at` is in microseconds since 1970, and `id` is random. `refusal` is empty for what was allowed.
 CREATE TABLE plugin_audit (
     owner TEXT NOT NULL,
+    id BIGINT NOT NULL,
     at BIGINT NOT NULL,
     plugin TEXT NOT NULL,
     digest TEXT NOT NULL,
@@ -42,6 +49,6 @@ CREATE TABLE plugin_audit (
     operation TEXT NOT NULL,
     target TEXT NOT NULL,
     refusal TEXT NOT NULL,
-    times BIGINT NOT NULL
+    times BIGINT NOT NULL,
+    PRIMARY KEY (owner, at, id)
 );
-CREATE INDEX plugin_audit_by_time ON plugin_audit (owner, at);

@@ -6,8 +6,9 @@ CREATE TABLE api_keys (
     record TEXT NOT NULL
 );
 
--- Sessions and agents, told apart by `kind`. `node` is the server process that runs one, and is empty once it has
--- ended. `session_id` is a session's own ID, or that of the session that an agent works in.
+-- Sessions, agents, function runs and scrapes, told apart by `kind`. `node` is the server process that runs one, or a
+-- word for what it waits for, and is empty once it has ended. `session_id` is a session's own ID, or that of the
+-- session, function or batch that the record belongs to.
 CREATE TABLE server_records (
     owner TEXT NOT NULL,
     kind TEXT NOT NULL,

@@ -17,11 +17,11 @@ CREATE TABLE function_versions (
     PRIMARY KEY (function_id, version)
 );
 
--- Whoever moves `due_at` on, in seconds since 1970, has the turn that was due. `job` is JSON.
+-- Whoever moves `due_at` on, in seconds since 1970, has the turn that was due.
 CREATE TABLE function_schedules (
     owner TEXT NOT NULL,
     function_id TEXT NOT NULL PRIMARY KEY,
     due_at BIGINT NOT NULL,
-    job TEXT NOT NULL
+    sealed BYTEA NOT NULL
 );
 CREATE INDEX function_schedules_by_time ON function_schedules (due_at);

@@ -3,6 +3,7 @@
 //! A key is stored under its own fingerprint, so a new one is safely in place before any record needs it, and the old
 //! one stays until none does.
 
+mod cipher;
 mod system;
 
 use std::path::PathBuf;
@@ -15,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
+pub use self::cipher::Cipher;
+pub(crate) use self::cipher::DataKey;
 use crate::disk::{blocking, write_private};
 use crate::{Secret, invalid};
 
@@ -58,6 +61,7 @@ pub(crate) struct Keys {
     home: Home,
     options: KeyOptions,
     last_used: Mutex<Option<Arc<Key>>>,
+    cipher: tokio::sync::OnceCell<Cipher>,
 }
 
 impl KeyOptions {
@@ -122,7 +126,7 @@ impl Key {
 
 impl Keys {
     pub fn new(home: &Home, options: KeyOptions) -> Self {
-        Self { home: home.clone(), options, last_used: Mutex::default() }
+        Self { home: home.clone(), options, last_used: Mutex::default(), cipher: Default::default() }
     }
 
     /// The key that records are sealed with. If one was given, it has to be that one.

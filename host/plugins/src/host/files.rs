@@ -42,11 +42,11 @@ impl files::Host for Call {
     }
 
     async fn write(&mut self, folder: String, path: String, content: Vec<u8>) -> Reply<String> {
-        let plugin = &self.plugin;
+        let (plugin, owner) = (&self.plugin, &self.owner);
         let written = async {
             let place = Place::new(plugin, Kind::WriteFiles, &folder, &path)?;
             let full = place.full();
-            reserve(plugin, &full, content.len() + BLOCK * place.path.components().count()).await?;
+            reserve(plugin, owner, &full, content.len() + BLOCK * place.path.components().count()).await?;
             place.with(move |root, path| write(root, path, &content)).await.map(|()| full)
         };
         let written = written.await;
@@ -182,15 +182,15 @@ fn remove(root: &Dir, path: &Path) -> io::Result<()> {
 }
 
 /// Counts a file against the storage limit before it is written.
-async fn reserve(plugin: &Plugin, path: &str, size: usize) -> Result<()> {
+async fn reserve(plugin: &Plugin, owner: &str, path: &str, size: usize) -> Result<()> {
     let statement = |sql: &'static str| sqlx::query(sql).bind(LOCAL_OWNER).bind(plugin.name());
-    let mut transaction = plugin.services.store().begin().await?;
+    let mut transaction = plugin.services.store().begin_alone(plugin.name()).await?;
     let upsert = statement(
         "INSERT INTO plugin_files (owner, plugin, path, size) VALUES ($1, $2, $3, $4)
          ON CONFLICT (owner, plugin, path) DO UPDATE SET size = $4",
     );
     upsert.bind(path).bind(size as i64).execute(&mut *transaction).await.map_err(failed)?;
-    if check_storage(plugin, &mut transaction).await.is_err() {
+    if check_storage(plugin, owner, &mut transaction).await.is_err() {
         // Files that have been moved or deleted since no longer count.
         let others =
             sqlx::query_scalar("SELECT path FROM plugin_files WHERE owner = $1 AND plugin = $2 AND path <> $3");
@@ -199,7 +199,7 @@ async fn reserve(plugin: &Plugin, path: &str, size: usize) -> Result<()> {
         for gone in others.iter().filter(|other| !Path::new(other).exists()) {
             statement(FORGET).bind(gone).execute(&mut *transaction).await.map_err(failed)?;
         }
-        check_storage(plugin, &mut transaction).await?;
+        check_storage(plugin, owner, &mut transaction).await?;
     }
     transaction.commit().await.map_err(failed)
 }

@@ -1,4 +1,5 @@
 //! The files of installed plugins: each package under its digest, and the machine code that this host made from it.
+//! A fleet keeps the packages in its bucket, and each node fetches and compiles one when it first needs it.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -7,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use civetta_core::{Error, ErrorCode, Home, Result};
+use civetta_store::Store;
 use tempfile::NamedTempFile;
 use wasmtime::component::Component;
 
@@ -65,12 +67,33 @@ impl Runtime {
     }
 }
 
+/// Puts a package that this machine has into the bucket, if the store is a fleet's.
+pub(crate) async fn share(home: &Home, store: &Store, digest: &Digest) -> Result<()> {
+    let path = package_path(home, digest)?;
+    match store.services() {
+        Some(_) if path.exists() => store.objects(PACKAGES)?.put_file(&package_name(digest), &path).await,
+        _ => Ok(()),
+    }
+}
+
+/// The other way round. What arrives is checked against its digest when it is loaded.
+pub(crate) async fn fetch(home: &Home, store: &Store, digest: &Digest) -> Result<()> {
+    if store.services().is_none() || stored_package(home, digest).is_ok() {
+        return Ok(());
+    }
+    let package = store.objects(PACKAGES)?.get(&package_name(digest)).await?;
+    package.map_or(Ok(()), |package| replace(&package_path(home, digest)?, &package))
+}
+
 /// Deletes a version's files. Hosts that have loaded its code keep it until they are done.
-pub(crate) fn discard(home: &Home, digest: &Digest) {
+pub(crate) async fn discard(home: &Home, store: &Store, digest: &Digest) {
     let files = [PACKAGES, COMPILED].into_iter().flat_map(|folder| home.path().join(folder).read_dir()).flatten();
     for file in files.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(digest.hex())) {
         // A leftover only takes space.
         let _ = std::fs::remove_file(file.path());
+    }
+    if let Some(Ok(packages)) = store.services().map(|_| store.objects(PACKAGES)) {
+        let _ = packages.remove(vec![package_name(digest)]).await;
     }
 }
 
@@ -94,7 +117,11 @@ fn persist(draft: NamedTempFile, path: &Path) -> std::io::Result<()> {
 }
 
 fn package_path(home: &Home, digest: &Digest) -> Result<PathBuf> {
-    Ok(home.folder(PACKAGES)?.join(format!("{}.wasm", digest.hex())))
+    Ok(home.folder(PACKAGES)?.join(package_name(digest)))
+}
+
+fn package_name(digest: &Digest) -> String {
+    format!("{}.wasm", digest.hex())
 }
 
 fn stored_package(home: &Home, digest: &Digest) -> Result<Package> {

@@ -41,6 +41,8 @@ pub(crate) struct Call {
     pub plugin: Arc<Plugin>,
     pub warden: Arc<Warden>,
     pub page: Option<Page>,
+    /// Whose state it sees: that of the session's owner, or with no session the operator's.
+    pub owner: String,
     pub table: ResourceTable,
     pub log: Log,
     pub connections: usize,
@@ -93,6 +95,10 @@ impl Call {
         Self {
             plugin: plugin.clone(),
             warden: warden.clone(),
+            owner: page
+                .as_ref()
+                .map_or(civetta_store::LOCAL_OWNER, |page| page.session().identity().owner())
+                .to_owned(),
             page: page.map(|page| page.guarded(warden.clone())),
             table,
             log: Log::new(),
