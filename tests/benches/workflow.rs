@@ -50,7 +50,7 @@ async fn main() {
             }
             direct.push(started.elapsed());
         } else {
-            let journal = Journal::open(host.home(), "bench", false).unwrap();
+            let journal = Journal::open(host.identity(), "bench", false).await.unwrap();
             let report = workflow.run(&session, variables.clone(), &RunOptions::default(), Some(journal.row(""))).await;
             journal.close(true).unwrap();
             replayed.push(started.elapsed());

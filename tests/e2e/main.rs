@@ -9,6 +9,7 @@ mod plugins;
 mod scrape;
 mod selectors;
 mod server;
+mod store;
 mod workflow;
 
 use civetta_test_support::Workspace;

@@ -77,6 +77,10 @@ impl Browser {
         self.0.root.is_connected()
     }
 
+    pub async fn until_disconnected(&self) {
+        self.0.root.until_disconnected().await;
+    }
+
     /// Ends a browser that was started here, whoever still holds it. One that was attached to keeps running.
     pub async fn close(&self) {
         let process = self.0.process.lock().take();

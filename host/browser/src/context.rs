@@ -120,6 +120,10 @@ impl Context {
         self.browser.is_connected()
     }
 
+    pub async fn until_disconnected(&self) {
+        self.browser.until_disconnected().await;
+    }
+
     /// The current tab. If there is none, or it has crashed, a blank one is opened.
     pub async fn tab(&self) -> Result<Tab> {
         let current = self.tracker.state().current_tab().map(|tab| (self.handle_to(tab), tab.crashed));

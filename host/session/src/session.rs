@@ -82,6 +82,7 @@ pub(crate) struct Shared {
     pub typed_passwords: Mutex<Vec<civetta_browser::Element>>,
     browser: SharedBrowser,
     life: Mutex<Life>,
+    life_changed: tokio::sync::Notify,
     starting: tokio::sync::Mutex<()>,
     turn: Arc<tokio::sync::Mutex<()>>,
 }
@@ -165,6 +166,7 @@ impl Session {
             typed_passwords: Mutex::default(),
             browser,
             life: Mutex::new(Life::NotStarted),
+            life_changed: Default::default(),
             starting: tokio::sync::Mutex::default(),
             turn: Arc::default(),
         }))
@@ -255,11 +257,24 @@ impl Session {
         self.running_context().is_ok()
     }
 
+    /// Returns once it is no longer alive.
+    pub async fn until_dead(&self) {
+        loop {
+            let changed = self.0.life_changed.notified();
+            match self.running_context() {
+                Ok(Some(context)) => tokio::select! { () = changed => {}, () = context.until_disconnected() => return },
+                Ok(None) => changed.await,
+                Err(_) => return,
+            }
+        }
+    }
+
     /// Writes back to its profile and cookie file, if it has such, then throws away its tabs and cookies. Its files and
     /// history stay. If this fails, it is closed all the same.
     pub async fn finish(&self) -> Result<()> {
         let _not_starting = self.0.starting.lock().await;
         let life = std::mem::replace(&mut *self.0.life.lock(), Life::Closed);
+        self.0.life_changed.notify_waiters();
         match (life, self.0.write_back.get()) {
             (_, Some(write_back)) => return self.0.browser.write_back(write_back).await,
             (Life::Running(context), None) => context.dispose(),
@@ -290,6 +305,7 @@ impl Session {
             self.0.browser.expect_write_back(self.0.write_back.get_or_init(|| write_back));
         }
         *self.0.life.lock() = Life::Running(context.clone());
+        self.0.life_changed.notify_waiters();
         Ok(context)
     }
 

@@ -18,7 +18,7 @@ mod template;
 mod workflow;
 
 use civetta_core::{Error, ErrorCode};
-pub use journal::{Journal, RowJournal};
+pub use journal::{Journal, JournalKeeper, RowJournal};
 pub use notify::{Notice, Notifier, Resolver};
 pub use record::{Recording, workflow_in_script};
 pub use repair::{Repair, diff};

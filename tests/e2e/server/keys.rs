@@ -164,3 +164,18 @@ fn a_stored_key_in_the_variable_gains_nothing() {
     admin.delete(&path).refusal(404);
     start().with_key(&key).get("/vaults").refusal(401);
 }
+
+#[test]
+fn a_plugins_state_is_kept_apart_for_each_owner() {
+    let workspace = workspace();
+    crate::plugins::guests::install(&workspace, "tests/guests/probe");
+    workspace.run(["plugin", "grant", "probe", "--state"]).success();
+    let served = workspace.serve(&[]);
+    let [ann, bob] = ["ann", "bob"].map(|owner| served.new_key(json!({"name": owner, "owner": owner})));
+    let keep = |api: &civetta_test_support::Api, action: serde_json::Value| {
+        api.execute(&api.start(json!({})), action)["outcome"]["data"].clone()
+    };
+    keep(&ann, json!({"type": "probe__keep", "name": "a", "kib": 1}));
+    let kept = [&ann, &bob, &served.admin()].map(|api| keep(api, json!({"type": "probe__keep", "name": "a"})));
+    assert_eq!(kept, [json!({"a": 1024}), json!({}), json!({})]);
+}

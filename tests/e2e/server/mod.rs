@@ -6,6 +6,7 @@ mod keys;
 mod library;
 mod limits;
 mod options;
+mod queue;
 mod reach;
 mod recording;
 mod requests;

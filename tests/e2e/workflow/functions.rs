@@ -14,7 +14,7 @@ fn upload(api: &Api, path: &str, file: impl AsRef<[u8]>) -> Answer {
 }
 
 /// Returns its path.
-fn deploy(api: &Api, file: impl AsRef<[u8]>) -> String {
+pub fn deploy(api: &Api, file: impl AsRef<[u8]>) -> String {
     format!("/functions/{}", upload(api, "/functions/", file).json()["function_id"].as_str().unwrap())
 }
 
@@ -56,7 +56,7 @@ fn a_run_streams_its_logs_starts_once_and_tells_of_its_end() {
 }
 
 #[test]
-fn a_run_is_stopped_or_outlives_its_server_as_a_failure() {
+fn a_run_is_stopped() {
     let workspace = workspace();
     let server = workspace.serve(&[]);
     let function =
@@ -70,12 +70,7 @@ fn a_run_is_stopped_or_outlives_its_server_as_a_failure() {
         api.delete(&format!("{runs}/{}", listed["items"][0]["function_run_id"].as_str().unwrap())).json();
         assert!(running.join().unwrap()["result"].as_str().unwrap().contains("stopped"));
     });
-    server.admin().post(&format!("{function}/schedule"), json!({"cron": "rate(1 second)"})).json();
-    server.admin().until(&format!("{runs}?only_active=true"), has_session);
-    server.admin().delete(&format!("{function}/schedule")).json();
-    server.kill();
-    let listed = workspace.serve(&[]).admin().get(&runs).json();
-    assert!(listed["items"][0]["result"].as_str().unwrap().contains("the server stopped"), "{listed}");
+    server.admin().until("/sessions", |open| open.json()["items"] == json!([]));
 }
 
 #[test]

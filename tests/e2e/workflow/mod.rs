@@ -1,6 +1,6 @@
 //! Workflows: recorded, written, run, resumed, healed and reported.
 
-mod functions;
+pub mod functions;
 mod healing;
 mod language;
 mod notifying;

@@ -12,8 +12,11 @@ use civetta_test_support::{Site, Workspace};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::functions::deploy;
 use super::{command, parsed, run};
 use crate::workspace;
+
+const COOKIE: &str = "the-office-s-ticket";
 
 #[derive(Default)]
 struct Records {
@@ -45,7 +48,7 @@ impl Office {
                 _ if stall.is_some_and(|(_, takes_effect)| !takes_effect) => ().into_response(),
                 "/login" => {
                     shared.lock().logins += 1;
-                    ([(header::SET_COOKIE, "in=1; HttpOnly")], Redirect::to("/new")).into_response()
+                    ([(header::SET_COOKIE, format!("in={COOKIE}; HttpOnly"))], Redirect::to("/new")).into_response()
                 }
                 _ if !request.headers().contains_key(header::COOKIE) => form("/login"),
                 "/create" => {
@@ -83,6 +86,15 @@ impl Office {
     }
 }
 
+fn home_holds(workspace: &Workspace, text: &str) -> bool {
+    let files =
+        walkdir::WalkDir::new(workspace.home()).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut contents = files.flat_map(|file| std::fs::read(file.path()));
+    contents.any(|content| {
+        [text.to_owned(), hex::encode(text)].iter().any(|form| String::from_utf8_lossy(&content).contains(form))
+    })
+}
+
 fn workflow(check: Value) -> Value {
     json!([
         {"type": "goto", "url": "{{site}}/start"},
@@ -99,6 +111,10 @@ fn workflow(check: Value) -> Value {
 fn a_run_goes_on_after_what_it_had_submitted() {
     let (office, workflow) = (Office::new(), workflow(Value::Null));
     office.crash_at("/last", false, &workflow);
+    assert!(
+        !home_holds(&office.workspace, COOKIE)
+            && office.workspace.home().join("journals").read_dir().unwrap().count() == 1
+    );
     let again = || parsed(&run(&office.workspace, &office.site, &workflow, &[]).success());
     assert_eq!(again(), json!({"label": "Send", "names": "Ada"}));
     assert_eq!(office.counts(), (1, 1));
@@ -140,4 +156,30 @@ fn trying_a_failed_run_again_submits_nothing_twice() {
     assert_eq!(office.counts(), (1, 1));
     run(&office.workspace, &office.site, &workflow, &["--restart"]).failure();
     assert_eq!(office.counts(), (2, 2));
+}
+
+#[test]
+fn a_function_run_goes_on_after_its_server_has_died() {
+    let check = json!({"goto": "{{site}}/list", "text": "Ada", "timeout": 0});
+    for (path, check, result) in [
+        ("/last", Value::Null, r#""names":"Ada""#),
+        ("/create", check, r#""names":"Ada""#),
+        ("/create", Value::Null, "may have submitted"),
+    ] {
+        let office = Office::new();
+        office.records.lock().stall = Some((path, true));
+        let server = office.workspace.serve(&[]);
+        let function = deploy(&server.admin(), workflow(check).to_string());
+        let input = json!({"variables": {"site": office.site.url("")}, "wait": false, "callback_url": office.site.url("/to/hook-s-token")});
+        let run = server.admin().post(&format!("{function}/runs/start"), input).json();
+        office.stalled.recv_timeout(Duration::from_secs(120)).unwrap();
+        server.kill();
+        assert!(!home_holds(&office.workspace, COOKIE) && !home_holds(&office.workspace, "hook-s-token"));
+
+        let server = office.workspace.serve(&[]);
+        let path = format!("{function}/runs/{}", run["function_run_id"].as_str().unwrap());
+        let ended = server.admin().until(&path, |run| run.json()["status"] != "active").json();
+        assert!(ended["result"].as_str().unwrap().contains(result), "{ended}");
+        assert_eq!(office.counts(), (1, 1));
+    }
 }

@@ -33,6 +33,7 @@ pub fn keep_events_out_of_logs() {
 }
 
 pub(crate) struct Connection {
+    ended: tokio::sync::watch::Sender<bool>,
     outgoing: mpsc::UnboundedSender<String>,
     last_id: AtomicU64,
     routes: Mutex<Routes>,
@@ -91,7 +92,13 @@ struct Refusal {
 impl Connection {
     fn open(outgoing: mpsc::UnboundedSender<String>) -> Channel {
         let last_id = AtomicU64::new(filter::OUR_COMMAND as u64);
-        let connection = Arc::new(Self { outgoing, last_id, routes: Mutex::default(), relayed: Mutex::default() });
+        let connection = Arc::new(Self {
+            outgoing,
+            last_id,
+            routes: Mutex::default(),
+            relayed: Mutex::default(),
+            ended: Default::default(),
+        });
         Channel { connection, id: "".into() }.sibling("")
     }
 
@@ -126,6 +133,7 @@ impl Connection {
         let relayed = std::mem::take(&mut *self.relayed.lock());
         relayed.values().for_each(|link| link.hang_up());
         let routes = std::mem::take(&mut *self.routes.lock());
+        self.ended.send_replace(true);
         if let Some(root) = routes.get("") {
             (root.listener)(DISCONNECTED, RawValue::NULL);
         }
@@ -166,6 +174,10 @@ impl Channel {
 
     pub fn is_connected(&self) -> bool {
         self.connection.is_open()
+    }
+
+    pub async fn until_disconnected(&self) {
+        let _ = self.connection.ended.subscribe().wait_for(|has_ended| *has_ended).await;
     }
 
     pub fn send<C: Method + Serialize>(&self, command: C) -> Reply {

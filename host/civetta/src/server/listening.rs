@@ -75,7 +75,7 @@ impl Server {
 
     async fn keep_house(self) {
         loop {
-            if let Err(error) = self.remove_expired().await.and(self.remove_old_runs().await) {
+            if let Err(error) = self.remove_expired().await {
                 tracing::error!("old sessions or runs were not removed: {}", error.message);
             }
             tokio::time::sleep(self.options().retention.min(LONGEST_BETWEEN_SWEEPS)).await;
@@ -104,6 +104,8 @@ impl Listening {
         tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_house()));
         server.host().browser().keep_spares(server.options().warm_sessions.into(), &server.default_options());
         tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_schedules()));
+        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().work_on_queue()));
+        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().tend_queue()));
 
         let serving = server.serve(listener, server.routes());
         shutdown.await;

@@ -1,20 +1,23 @@
 //! The HTTP API, which Notte's clients can use.
 //!
 //! A [`Server`] adds to a [`Host`] what many callers need: keys and owners (`access`), `sessions` with limits and
-//! recordings, `agents` that run by themselves, and `records` of both. `routes` turn requests into calls on these, and
-//! `listening` puts them and the `console` on a socket. The library's client calls the same routes without one.
+//! recordings, `agents` that run by themselves, `jobs` that wait for room, and `records` of all these. `routes` turn
+//! requests into calls on them, and `listening` puts those and the `console` on a socket. The library's client calls
+//! the same routes without one.
 
 mod access;
 mod agents;
 mod console;
 mod functions;
 mod http;
+mod jobs;
 mod listening;
 mod metrics;
 mod notifying;
 mod options;
 mod records;
 mod routes;
+mod scrapes;
 mod sessions;
 mod video;
 pub mod wire;
@@ -39,7 +42,6 @@ use self::metrics::Metrics;
 pub use self::options::{PrivateAddresses, ServerOptions};
 use self::records::Records;
 use self::sessions::Sessions;
-use self::wire::{AgentInfo, SessionInfo};
 use crate::Host;
 
 /// Clones share it.
@@ -57,7 +59,7 @@ struct Shared {
     records: Records,
     sessions: Sessions,
     agents: Agents,
-    running: functions::Running,
+    jobs: jobs::Jobs,
     models: Models,
     metrics: Metrics,
     /// What a shutdown waits for.
@@ -80,9 +82,6 @@ impl Server {
 
     async fn new(host: Host, options: ServerOptions, reach: Option<Reach>) -> Result<Self> {
         let records = Records::open(host.home(), host.store().clone())?;
-        records.end_abandoned::<SessionInfo>().await?;
-        records.end_abandoned::<AgentInfo>().await?;
-        records.end_abandoned::<wire::FunctionRun>().await?;
         let keys = Keys::new(host.store().clone());
         let admin_hash = match options.admin_key.as_deref() {
             // Clients read the same variable, so it may well hold one of theirs.
@@ -92,7 +91,7 @@ impl Server {
             }
             key => key.map(access::hash),
         };
-        Ok(Self(Arc::new(Shared {
+        let server = Self(Arc::new(Shared {
             reach,
             admin_hash,
             keys,
@@ -100,14 +99,15 @@ impl Server {
             records,
             sessions: Sessions::new(&options),
             agents: Agents::default(),
-            running: functions::Running::default(),
+            jobs: jobs::Jobs::new(),
             models: Models::default(),
             metrics: Metrics::new(),
             work: TaskTracker::new(),
             closing: CancellationToken::new(),
             host,
             options,
-        })))
+        }));
+        server.recover().await.map(|()| server)
     }
 
     pub fn host(&self) -> &Host {
@@ -141,6 +141,11 @@ impl Server {
 
     fn metrics(&self) -> &Metrics {
         &self.0.metrics
+    }
+
+    /// Whether what fails now may have failed only because this server is ending.
+    fn is_leaving(&self) -> bool {
+        self.0.closing.is_cancelled()
     }
 
     /// Hashes are compared, so the time that this takes tells nothing of the key.

@@ -47,11 +47,12 @@ async fn carry_out(identity: &Identity, session: Option<&str>, command: Command)
         Command::List => Said::list(&files, "no files", line),
         Command::Get { file, output } => {
             let file = the_one(&mut files, &file)?;
-            let (mut source, target) =
-                (identity.open_file(&file).await?, output.unwrap_or_else(|| (&file.name).into()));
+            let (source, target) = (identity.open_file(&file).await?, output.unwrap_or_else(|| (&file.name).into()));
             let target = if target.is_dir() { target.join(&file.name) } else { target };
-            let mut copy = || std::io::copy(&mut source, &mut std::fs::File::create_new(&target)?);
-            copy().map_err(|cause| Error::io(format!("write {}", target.display()), cause))?;
+            let mut source = tokio_util::io::StreamReader::new(source);
+            let copying =
+                async { tokio::io::copy_buf(&mut source, &mut tokio::fs::File::create_new(&target).await?).await };
+            copying.await.map_err(|cause| Error::io(format!("write {}", target.display()), cause))?;
             Said::new(&file, format!("wrote {}", target.display()))
         }
         Command::Add { path } => {

@@ -110,7 +110,7 @@ async fn carry_out(arguments: &Arguments, host: &Host, json: bool) -> Result<(Re
     let mut values = workflow.without_secrets(&given);
     values.sort_keys();
     let name = json!([whole(&arguments.file), arguments.csv.as_deref().map(whole), values]).to_string();
-    let journal = Journal::open(host.home(), &name, arguments.restart)?;
+    let journal = Journal::open(host.identity(), &name, arguments.restart).await?;
     let job = Job { host, options: arguments.options(table.is_none() && !json), workflow, given, journal };
     let reports = match &table {
         Some(table) => job.run_rows(table, arguments.jobs, arguments.format == Format::Csv && !json).await?,

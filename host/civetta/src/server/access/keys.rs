@@ -115,8 +115,8 @@ impl Keys {
     }
 
     async fn one(&self, query: &'static str, value: &str) -> Result<Option<Key>> {
-        let row = sqlx::query_scalar(query).bind(value).fetch_optional(self.0.pool().await?).await;
-        row.map_err(failed)?.map(from_json).transpose()
+        let row = self.0.patiently(|pool| sqlx::query_scalar(query).bind(value).fetch_optional(pool)).await;
+        row?.map(from_json).transpose()
     }
 }
 

@@ -4,13 +4,14 @@
 mod followed;
 mod frames;
 mod models;
+mod queued;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use civetta_agent::{AgentOptions, AgentStep, Approval, CancellationToken, Person, Schema, Submission, Task};
+use civetta_agent::{AgentOptions, AgentStep, Approval, CancellationToken, Model, Person, Schema, Submission, Task};
 use civetta_core::Result;
 use civetta_workflow::{Notice, Notifier};
 use jiff::Timestamp;
@@ -54,12 +55,30 @@ struct Questions {
     waiting: Option<oneshot::Sender<Reply>>,
 }
 
+/// A request that has been checked.
+struct Plan {
+    model: Model,
+    notifier: Option<Notifier>,
+    options: AgentOptions,
+    task: Task,
+}
+
 impl Server {
-    /// Returns once the run has begun.
-    pub async fn start_agent(&self, caller: &Caller, request: AgentRequest) -> Result<Arc<Run>> {
-        let live = self.session(caller, &request.session_id).await?;
+    /// Returns once the run has begun, or has been queued for want of a session.
+    pub async fn start_agent(&self, caller: &Caller, request: AgentRequest) -> Result<AgentInfo> {
+        if request.session_id.is_empty() {
+            return self.queue_agent(caller, request).await;
+        } else if request.session.is_some() {
+            return Err(invalid("give `session_id` or `session`, not both"));
+        }
+        let (live, plan) = (self.session(caller, &request.session_id).await?, self.plan(caller, &request)?);
+        let info = AgentInfo::begun(&request.session_id, request.task.clone(), request.url.clone(), plan.model.name());
+        Ok(self.begin_agent(caller, live, request, plan, info).await?.info())
+    }
+
+    fn plan(&self, caller: &Caller, request: &AgentRequest) -> Result<Plan> {
         let model = self.model(caller, request.reasoning_model.as_deref())?;
-        let notifier = request.notifier_config.map(|config| Notifier::from_json(config.into())).transpose()?;
+        let notifier = request.notifier_config.clone().map(|config| Notifier::from_json(config.into())).transpose()?;
         let options = AgentOptions {
             max_steps: request.max_steps.unwrap_or(AgentOptions::default().max_steps),
             max_tokens: request.max_tokens,
@@ -73,19 +92,31 @@ impl Server {
             text: request.task.clone(),
             material: None,
             url: request.url.clone(),
-            response_format: request.response_format.map(|schema| Schema::new(schema.into())).transpose()?,
+            response_format: request.response_format.clone().map(|schema| Schema::new(schema.into())).transpose()?,
             session_offset: request.session_offset,
-            cancellation: live.ending().child_token(),
+            cancellation: CancellationToken::new(),
         };
+        caller.may_use(&request.vault_id, &request.persona_id)?;
+        Ok(Plan { model, notifier, options, task })
+    }
+
+    async fn begin_agent(
+        &self,
+        caller: &Caller,
+        live: Arc<Live>,
+        request: AgentRequest,
+        plan: Plan,
+        info: AgentInfo,
+    ) -> Result<Arc<Run>> {
+        let Plan { model, notifier, options, mut task } = plan;
+        task.cancellation = live.ending().child_token();
         let seat = live.agent_seat.clone().try_lock_owned().map_err(|_| {
             invalid("an agent is already running in this session")
                 .hint("wait for it or stop it, or start another session")
         })?;
         if request.vault_id.is_some() || request.persona_id.is_some() {
-            caller.may_use(&request.vault_id, &request.persona_id)?;
             live.session().equip(request.vault_id, request.persona_id).await?;
         }
-        let info = AgentInfo::begun(&request.session_id, request.task, request.url, model.name());
         self.records().save(&caller.owner, &info).await?;
         let id = info.agent_id.clone();
         let run = Run::begin(&live, info, task.cancellation.clone());

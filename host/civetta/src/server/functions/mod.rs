@@ -10,7 +10,6 @@ use civetta_store::failed;
 use jiff::Timestamp;
 use sqlx::{Any, Transaction};
 
-pub use self::runs::{Progress, Running};
 use super::Server;
 use super::access::Caller;
 use super::http::{Listed, Paging, invalid, not_found};
@@ -122,7 +121,7 @@ impl Server {
             sqlx::query(delete).bind(id).execute(&mut *transaction).await.map_err(failed)?;
         }
         transaction.commit().await.map_err(failed)?;
-        self.0.running.stop_all_of(id).await;
+        self.stop_jobs_of(id).await?;
         self.records().forget(id).await
     }
 
@@ -163,16 +162,16 @@ impl Server {
 
     /// Asks nobody's rights.
     pub async fn source(&self, id: &str, version: &str) -> Result<Source> {
-        let query =
-            sqlx::query_as("SELECT source, trusted FROM function_versions WHERE function_id = $1 AND version = $2");
+        let select = "SELECT source, trusted FROM function_versions WHERE function_id = $1 AND version = $2";
         let row: Option<(Vec<u8>, i64)> =
-            query.bind(id).bind(version).fetch_optional(self.store().pool().await?).await.map_err(failed)?;
+            self.store().patiently(|pool| sqlx::query_as(select).bind(id).bind(version).fetch_optional(pool)).await?;
         row.map(|(bytes, trusted)| Source { bytes, trusted: trusted == 1 }).ok_or_else(|| not_found("version", version))
     }
 
     async fn find_function(&self, id: &str) -> Result<Option<(String, FunctionInfo)>> {
-        let query = sqlx::query_as("SELECT owner, record FROM functions WHERE id = $1").bind(id);
-        let row: Option<(String, String)> = query.fetch_optional(self.store().pool().await?).await.map_err(failed)?;
+        let select = "SELECT owner, record FROM functions WHERE id = $1";
+        let row: Option<(String, String)> =
+            self.store().patiently(|pool| sqlx::query_as(select).bind(id).fetch_optional(pool)).await?;
         row.map(|(owner, json)| Ok((owner, from_json(json)?))).transpose()
     }
 

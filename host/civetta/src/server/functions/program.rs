@@ -5,13 +5,14 @@ use std::sync::{Arc, LazyLock};
 use civetta_core::{Error, ErrorCode, Result, decode_text};
 use civetta_plugins::Package;
 use civetta_session::{Action, Session};
-use civetta_workflow::{RunOptions, RunReport, Variables, Workflow, workflow_in_script};
+use civetta_workflow::{RunOptions, RunReport, Status, Variables, Workflow, workflow_in_script};
 use regex::Regex;
 use serde_json::Value;
 
 use super::Source;
 use crate::server::Server;
 use crate::server::http::invalid;
+use crate::server::jobs::Claim;
 use crate::server::wire::Parameter;
 
 const WASM_MAGIC: &[u8] = b"\0asm";
@@ -84,22 +85,32 @@ impl Program {
         session: &Session,
         mut variables: Variables,
         options: &RunOptions,
-    ) -> (Result<Value>, Option<RunReport>) {
+        claim: &Claim,
+    ) -> Result<(Value, Option<RunReport>)> {
         match self {
             Self::Workflow(workflow) => {
-                let report = workflow.run(session, variables, options, None).await;
-                (report.error.clone().map_or_else(|| Ok(report.output.clone().into()), Err), Some(report))
+                let report = workflow.run(session, variables, options, Some(claim.journal().await?)).await;
+                match report.error {
+                    // The workflow's own hint names flags of the command line.
+                    Some(error) if report.status == Status::Uncertain => {
+                        Err(error.hint("see whether it did; a `check` on the step would decide by itself"))
+                    }
+                    Some(error) => Err(error),
+                    None => Ok((report.output.clone().into(), Some(report))),
+                }
             }
             Self::Tool(tool) => {
+                // A component keeps no journal.
+                claim.forbid_repeat().await?;
                 variables.insert("type".to_owned(), tool.name.as_str().into());
                 let calling = async { session.page().await?.offering(tool.clone()).execute(variables.into()).await };
                 let log = options.log.clone();
                 let calling = civetta_plugins::listen(move |remark| log(&remark.to_string()), calling);
                 let stopped = || Err(Error::new(ErrorCode::Cancelled, "the run was stopped"));
                 let outcome = options.cancellation.run_until_cancelled(calling).await.unwrap_or_else(stopped);
-                (outcome.map(|outcome| outcome.data.unwrap_or_default()), None)
+                Ok((outcome?.data.unwrap_or_default(), None))
             }
-            Self::Python(_) => (Err(not_runnable()), None),
+            Self::Python(_) => Err(not_runnable()),
         }
     }
 }

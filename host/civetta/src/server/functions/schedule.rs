@@ -18,14 +18,13 @@ use super::save;
 use crate::server::Server;
 use crate::server::access::Caller;
 use crate::server::http::invalid;
-use crate::server::records::{from_json, to_json};
 use crate::server::wire::RunInput;
 
 const TICK: Duration = Duration::from_millis(500);
 const NEVER: i64 = i64::MAX;
 
 #[derive(Serialize, Deserialize)]
-struct Job {
+struct Schedule {
     cron: String,
     input: RunInput,
     /// The key that set it, whose rights its runs have for as long as that key lasts.
@@ -97,18 +96,26 @@ impl Server {
         let public = program.without_secrets(&variables);
         let is_placeholder = |value: &serde_json::Value| value.as_str().and_then(Placeholder::parse).is_some();
         if variables.iter().any(|(name, value)| !public.contains_key(name) && !is_placeholder(value)) {
-            return Err(invalid("a schedule is stored, so it takes no secret")
+            return Err(invalid("a schedule shows its variables, so it takes no secret")
                 .hint("give a placeholder such as `mycoolpassword` as its value, and a `vault_id` in `session`"));
         }
+        let sealed =
+            self.seal(id, &Schedule { cron: cron.clone(), input, key_id: caller.key_id().map(str::to_owned) }).await?;
         let (mut transaction, mut info) = self.open_function(caller, id).await?;
         (info.schedule_cron, info.schedule_variables, info.schedule_state) =
-            (Some(cron.clone()), Some(variables), Some("enabled".to_owned()));
+            (Some(cron), Some(variables), Some("enabled".to_owned()));
         let upsert = sqlx::query(
-            "INSERT INTO function_schedules (owner, function_id, due_at, job) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (function_id) DO UPDATE SET due_at = $3, job = $4",
+            "INSERT INTO function_schedules (owner, function_id, due_at, sealed) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (function_id) DO UPDATE SET due_at = $3, sealed = $4",
         );
-        let job = to_json(&Job { cron, input, key_id: caller.key_id().map(str::to_owned) });
-        upsert.bind(&caller.owner).bind(id).bind(due_at).bind(job).execute(&mut *transaction).await.map_err(failed)?;
+        upsert
+            .bind(&caller.owner)
+            .bind(id)
+            .bind(due_at)
+            .bind(sealed)
+            .execute(&mut *transaction)
+            .await
+            .map_err(failed)?;
         save(transaction, info).await.map(drop)
     }
 
@@ -130,26 +137,28 @@ impl Server {
     }
 
     async fn start_due_runs(&self) -> Result<()> {
-        let query = sqlx::query_as("SELECT owner, function_id, due_at, job FROM function_schedules WHERE due_at <= $1");
-        let due: Vec<(String, String, i64, String)> =
-            query.bind(Timestamp::now().as_second()).fetch_all(self.store().pool().await?).await.map_err(failed)?;
-        for (owner, id, due_at, job) in due {
-            if let Err(error) = self.take_turn(owner, &id, due_at, job).await {
+        let query = "SELECT owner, function_id, due_at, sealed FROM function_schedules WHERE due_at <= $1";
+        let due: Vec<(String, String, i64, Vec<u8>)> = self
+            .store()
+            .patiently(|pool| sqlx::query_as(query).bind(Timestamp::now().as_second()).fetch_all(pool))
+            .await?;
+        for (owner, id, due_at, sealed) in due {
+            if let Err(error) = self.take_turn(owner, &id, due_at, &sealed).await {
                 tracing::error!(function = id, "a scheduled run did not start: {}", error.message);
             }
         }
         Ok(())
     }
 
-    /// All the turns that were missed count as one. A turn is dropped while the function still runs.
-    async fn take_turn(&self, owner: String, id: &str, due_at: i64, job: String) -> Result<()> {
-        let Job { cron, input, key_id } = from_json(job)?;
+    /// All the turns that were missed count as one. A turn is dropped while the function still runs or waits to.
+    async fn take_turn(&self, owner: String, id: &str, due_at: i64, sealed: &[u8]) -> Result<()> {
+        let Schedule { cron, input, key_id } = self.unseal(id, sealed).await?;
         let claim = sqlx::query("UPDATE function_schedules SET due_at = $1 WHERE function_id = $2 AND due_at = $3");
         let claim = claim.bind(Timetable::parse(&cron)?.next(due_at, Timestamp::now())).bind(id).bind(due_at);
         if claim.execute(self.store().pool().await?).await.map_err(failed)?.rows_affected() == 0 {
             return Ok(());
         }
-        if self.0.running.has_any_of(id) {
+        if !self.records().started_in(id).await?.is_empty() {
             tracing::warn!(function = id, "a scheduled run was dropped, since the last one has not ended");
             return Ok(());
         }

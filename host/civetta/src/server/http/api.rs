@@ -65,7 +65,10 @@ impl Api {
     }
 
     /// A route that the document leaves out, since it speaks another protocol or only refuses.
-    pub fn unlisted(&mut self, path: &str, needs: Needs, methods: MethodRouter<Server>) {
+    pub fn unlisted(&mut self, path: &str, needs: Needs, mut methods: MethodRouter<Server>) {
+        if path.starts_with("/agents/{agent_id}") {
+            methods = methods.layer(from_fn_with_state(self.server.clone(), super::waiting::for_queued_agent));
+        }
         let guarded = methods.layer(from_fn_with_state((self.server.clone(), needs), authorise));
         self.router = std::mem::take(&mut self.router).route(path, guarded);
     }

@@ -7,6 +7,7 @@ mod output;
 mod problem;
 mod range;
 mod unread;
+mod waiting;
 
 pub use api::{Api, Describe, Operation};
 pub use input::{Body, Query, Upload};

@@ -26,7 +26,7 @@ struct Waiting {
 }
 
 pub fn add(api: &mut Api) {
-    api.route("POST /agents/start", AGENTS, "Start an agent in a session", start);
+    api.route("POST /agents/start", AGENTS, "Start an agent in a session, or queue one", start);
     api.route("GET /agents", AGENTS, "List agents, the newest first", list);
     api.route("GET /agents/{agent_id}", AGENTS, "Tell an agent's state, steps and answer", status);
     api.route("DELETE /agents/{agent_id}/stop", AGENTS, "Stop an agent, if it has not ended", stop);
@@ -39,7 +39,7 @@ async fn start(
     caller: Caller,
     Body(request): Body<AgentRequest>,
 ) -> Answer<Json<AgentInfo>> {
-    Ok(Json(server.start_agent(&caller, request).await?.info()))
+    Ok(Json(server.start_agent(&caller, request).await?))
 }
 
 async fn list(
@@ -71,7 +71,11 @@ async fn status(
 async fn stop(State(server): State<Server>, caller: Caller, Path(id): Path<String>) -> Answer<Json<AgentInfo>> {
     match server.running_agent(&caller, &id) {
         Some(run) => Ok(Json(run.stop().await)),
-        None => Ok(Json(server.agent_info(&caller, &id).await?)),
+        None => {
+            server.agent_info(&caller, &id).await?;
+            server.stop_job(&id).await?;
+            Ok(Json(server.agent_info(&caller, &id).await?))
+        }
     }
 }
 
@@ -82,7 +86,7 @@ async fn answer(
     Body(reply): Body<Reply>,
 ) -> Answer<Json<Done>> {
     server.agent_info(&caller, &id).await?;
-    server.running_agent(&caller, &id).ok_or_else(|| invalid("the agent has ended"))?.reply(reply)?;
+    server.running_agent(&caller, &id).ok_or_else(|| invalid("the agent has ended, or has not begun"))?.reply(reply)?;
     Ok(Done::saying("the agent has the reply"))
 }
 

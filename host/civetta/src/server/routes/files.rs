@@ -115,10 +115,8 @@ async fn download(
 ) -> Answer<Raw> {
     let (files, _) = files_of(&server, &caller, &id).await?;
     let file = files.get(&wanted).await?;
-    let content = tokio::fs::File::open(files.path(&file)?).await.map_err(|cause| Error::io("read the file", cause))?;
     // A page that was downloaded must never run as one of this server's.
-    let mut raw =
-        Raw::new("application/octet-stream", axum::body::Body::from_stream(tokio_util::io::ReaderStream::new(content)));
+    let mut raw = Raw::new("application/octet-stream", axum::body::Body::from_stream(files.read(&file).await?));
     let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(&file.name, NON_ALPHANUMERIC));
     raw.0.headers_mut().extend(HeaderValue::try_from(disposition).map(|value| (header::CONTENT_DISPOSITION, value)));
     raw.0.headers_mut().insert(header::CONTENT_LENGTH, file.size.into());

@@ -11,12 +11,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tokio::sync::watch::Receiver;
 
 use super::functions::FUNCTIONS;
 use crate::server::Server;
 use crate::server::access::Caller;
-use crate::server::functions::Progress;
 use crate::server::http::{Answer, Api, Body, Listed, Paging, Query, Raw, invalid};
 use crate::server::wire::{FunctionRun, RunInput, RunStatus};
 
@@ -25,6 +23,8 @@ use crate::server::wire::{FunctionRun, RunInput, RunStatus};
 struct Start {
     /// Send logs as server-sent events while it runs (default true).
     stream: Option<bool>,
+    /// Ours: false answers at once with the run's record, and leaves it to run (default true).
+    wait: Option<bool>,
     #[serde(flatten)]
     input: RunInput,
     #[serde(flatten)]
@@ -101,38 +101,39 @@ async fn start(
     Path((id, run_id)): Ids,
     Body(wanted): Body<Start>,
 ) -> Answer<Raw> {
-    let mut progress = server.start_run(&caller, &id, &run_id, wanted.input).await?;
-    if wanted.stream.unwrap_or(true) {
-        return Ok(Raw(Sse::new(events(progress)).keep_alive(KeepAlive::default()).into_response()));
+    let run = server.start_run(&caller, &id, &run_id, wanted.input).await?;
+    if wanted.wait == Some(false) {
+        return Ok(Raw(Json(run).into_response()));
     }
-    drop(progress.wait_for(|progress| progress.run.status != RunStatus::Active).await);
-    Ok(Raw(Json(ending(&progress.borrow())).into_response()))
+    let states = server.follow(&caller.owner, &run_id).await;
+    if wanted.stream.unwrap_or(true) {
+        return Ok(Raw(Sse::new(events(states)).keep_alive(KeepAlive::default()).into_response()));
+    }
+    let last = states.fold(run, |_, later| std::future::ready(later)).await;
+    Ok(Raw(Json(ending(&last)).into_response()))
 }
 
-fn ending(Progress { run, result }: &Progress) -> Value {
+/// With its result as a value, not as text.
+fn ending(run: &FunctionRun) -> Value {
     let mut answer = json!(run);
-    answer["result"] = result.clone();
+    if let Some(result) = run.result.as_deref().filter(|_| run.status == RunStatus::Closed) {
+        answer["result"] = result.parse().unwrap_or_default();
+    }
     answer
 }
 
-/// Each message is text, the result's too.
-fn events(mut progress: Receiver<Progress>) -> impl Stream<Item = Result<Event, Infallible>> {
-    progress.mark_changed();
-    let news = stream::unfold(Some((progress, false, 0)), async |state| {
-        let (mut progress, told_session, told_lines) = state?;
-        progress.changed().await.ok()?;
-        let now = progress.borrow_and_update();
-        let has_ended = now.run.status != RunStatus::Active;
-        let session = now.run.session_id.iter().filter(|_| !told_session).map(|id| ("session_start", id.clone()));
-        let lines = now.run.logs[told_lines..].iter().map(|line| ("log", line.clone()));
-        let news: Vec<_> =
-            session.chain(lines).chain(has_ended.then(|| ("result", ending(&now).to_string()))).collect();
-        let told = (now.run.session_id.is_some(), now.run.logs.len());
-        drop(now);
-        Some((stream::iter(news), (!has_ended).then_some((progress, told.0, told.1))))
+/// Each message is text, the result's too. A run that another server takes over tells of a second session.
+fn events(states: impl Stream<Item = FunctionRun>) -> impl Stream<Item = Result<Event, Infallible>> {
+    let (mut told_session, mut told_lines) = (None, 0);
+    let news = states.flat_map(move |run| {
+        let session = run.session_id.clone().filter(|_| run.session_id != told_session).map(|id| ("session_start", id));
+        let lines = run.logs.iter().skip(told_lines).map(|line| ("log", line.clone()));
+        let result = (run.status != RunStatus::Active).then(|| ("result", ending(&run).to_string()));
+        let news: Vec<_> = session.into_iter().chain(lines).chain(result).collect();
+        (told_session, told_lines) = (run.session_id, run.logs.len());
+        stream::iter(news)
     });
-    news.flatten()
-        .map(|(kind, message)| Ok(Event::default().data(json!({"type": kind, "message": message}).to_string())))
+    news.map(|(kind, message)| Ok(Event::default().data(json!({"type": kind, "message": message}).to_string())))
 }
 
 async fn list(
@@ -175,9 +176,7 @@ async fn change(
         result: new.result.map(as_text).or(old.result.clone()),
         ..old.clone()
     };
-    if (old.status == RunStatus::Active && old.function_version.is_some())
-        || !server.records().replace(&old, &run).await?
-    {
+    if !server.records().amend(&run).await? {
         return Err(invalid("the run is in progress, and writes its own record").hint("stop it first").into());
     }
     Ok(with_status(&run, "updated"))

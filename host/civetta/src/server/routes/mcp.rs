@@ -128,7 +128,7 @@ impl Lender for ForCaller {
             for_model: true,
             ..SessionRequest::default()
         };
-        Ok(self.0.start_session(&self.1, request).await?.session().clone())
+        Ok(self.0.start_session(&self.1, request, None).await?.session().clone())
     }
 
     fn adjust(&self, options: &mut SessionOptions) {

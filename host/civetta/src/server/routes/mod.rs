@@ -13,6 +13,7 @@ mod personas;
 mod plugins;
 mod profiles;
 mod replay;
+mod scrapes;
 mod sessions;
 mod sockets;
 mod vaults;
@@ -57,6 +58,7 @@ impl Server {
         api.route("GET /metrics", Needs::Scope(Scope::Metrics), "Give counts for Prometheus", metrics);
         sessions::add(&mut api);
         page::add(&mut api);
+        scrapes::add(&mut api);
         cookies::add(&mut api);
         files::add(&mut api);
         replay::add(&mut api);

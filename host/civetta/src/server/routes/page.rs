@@ -1,12 +1,10 @@
-//! Acting on a session's page and reading it, and the one-shot scrape.
+//! Acting on a session's page and reading it.
 
 use axum::Json;
 use axum::extract::{Path, State};
-use civetta_agent::{Extraction, Model, Schema};
 use civetta_core::Result;
-use civetta_session::{Effect, Page, ScrapeOptions, ScreenshotOptions};
+use civetta_session::{Effect, Page, ScreenshotOptions};
 use jiff::Timestamp;
-use pulldown_cmark::{Event, Tag};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -16,7 +14,8 @@ use super::sessions::SESSIONS;
 use crate::server::Server;
 use crate::server::access::{Caller, Needs};
 use crate::server::http::{Answer, Api, Body, Raw, not_offered};
-use crate::server::wire::{ActionInfo, CloseReason, Executed, ExtractedData, ScrapeRequest, Scraped, SessionRequest};
+use crate::server::scrapes::Scraping;
+use crate::server::wire::{ActionInfo, Executed, ScrapeRequest, Scraped};
 
 /// One action, with the parameters that `/actions` gives for its type.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -37,16 +36,6 @@ struct FileAction {
     _record: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct OneShot {
-    url: String,
-    #[serde(flatten)]
-    scrape: ScrapeRequest,
-    #[serde(flatten)]
-    session: SessionRequest,
-}
-
 #[derive(Serialize, JsonSchema)]
 struct Registry {
     items: Vec<ActionInfo>,
@@ -63,7 +52,6 @@ pub fn add(api: &mut Api) {
     );
     api.route("POST /sessions/{session_id}/page/scrape", SESSIONS, "Read the page as Markdown or data", scrape);
     api.route("POST /sessions/{session_id}/page/screenshot", SESSIONS, "Take a picture", screenshot);
-    api.route("POST /scrape", SESSIONS, "Scrape one address in a session of its own", scrape_once);
     api.route("GET /actions", Needs::AnyKey, "List the actions and plugins' tools, with their schemas", actions);
 }
 
@@ -112,92 +100,9 @@ async fn scrape(
     Path(id): Path<String>,
     Body(request): Body<ScrapeRequest>,
 ) -> Answer<Json<Scraped>> {
-    let (live, job) = (server.session(&caller, &id).await?, Job::of(&server, &caller, request)?);
+    let (live, job) = (server.session(&caller, &id).await?, Scraping::of(&server, &caller, request)?);
     let (page, _hold) = live.page().await?;
     Ok(Json(job.run(caller.limit(page)).await?))
-}
-
-async fn scrape_once(
-    State(server): State<Server>,
-    caller: Caller,
-    Body(request): Body<OneShot>,
-) -> Answer<Json<Scraped>> {
-    let OneShot { url, scrape, session } = request;
-    let job = Job::of(&server, &caller, scrape)?;
-    civetta_core::parse_address(&url)?;
-    let live = server
-        .start_session(&caller, SessionRequest { recording: session.recording.or(Some(false)), ..session })
-        .await?;
-    let scraping = async {
-        let (page, _hold) = live.page().await?;
-        page.execute(json!({"type": "goto", "url": url})).await?;
-        job.run(caller.limit(page)).await
-    };
-    let scraped = scraping.await;
-    live.end(CloseReason::Manual).await;
-    Ok(Json(scraped?))
-}
-
-/// A scrape whose model and schema have been checked.
-struct Job {
-    options: ScrapeOptions,
-    extraction: Option<(Model, Extraction)>,
-}
-
-impl Job {
-    fn of(server: &Server, caller: &Caller, request: ScrapeRequest) -> Result<Self> {
-        let options = ScrapeOptions {
-            only_main_content: request.only_main_content,
-            selector: request.selector.filter(|selector| !selector.is_empty()),
-            scrape_links: request.scrape_links,
-            scrape_images: request.scrape_images || request.only_images,
-            only_images: request.only_images,
-            ignored_tags: request.ignored_tags.unwrap_or_default(),
-            use_link_placeholders: request.use_link_placeholders,
-            scraper: request.scraper,
-        };
-        let response_format = request.response_format.map(|schema| Schema::new(schema.into())).transpose()?;
-        let is_structured = request.instructions.is_some() || response_format.is_some();
-        let model = is_structured.then(|| server.model(caller, request.model.as_deref())).transpose()?;
-        Ok(Self {
-            options,
-            extraction: model.map(|model| (model, Extraction { instructions: request.instructions, response_format })),
-        })
-    }
-
-    async fn run(self, page: Page) -> Result<Scraped> {
-        let scrape = page.scrape(&self.options).await?;
-        drop(page);
-        let structured = match &self.extraction {
-            Some((model, wanted)) => Some(model.extract(&scrape, wanted).await?),
-            None => None,
-        };
-        Ok(Scraped {
-            images: self.options.only_images.then(|| images_in(&scrape.markdown)),
-            structured: structured.map(|found| ExtractedData {
-                success: found.success,
-                error: found.error,
-                data: found.data,
-            }),
-            markdown: scrape.markdown,
-            url: scrape.url,
-            title: scrape.title,
-            links: scrape.links,
-        })
-    }
-}
-
-/// The Markdown is a list of images, so all its text is their descriptions.
-fn images_in(markdown: &str) -> Vec<Value> {
-    let mut images: Vec<(String, String)> = Vec::new();
-    for event in pulldown_cmark::Parser::new(markdown) {
-        match (event, images.last_mut()) {
-            (Event::Start(Tag::Image { dest_url, .. }), _) => images.push((dest_url.into_string(), String::new())),
-            (Event::Text(text), Some((_, description))) => description.push_str(&text),
-            _ => {}
-        }
-    }
-    images.into_iter().map(|(url, description)| json!({"url": url, "description": description})).collect()
 }
 
 async fn screenshot(

@@ -13,6 +13,7 @@ use super::observation::{Tab, tabs_of};
 use crate::server::Server;
 use crate::server::access::{BaseUrl, Caller, Needs, Purpose, Scope, TOKEN_LIFE};
 use crate::server::http::{Answer, Api, Body, Listed, Paging, Problem, Query, not_found};
+use crate::server::sessions::Reserved;
 use crate::server::wire::{CloseReason, Executed, SessionInfo, SessionRequest, SessionStatus};
 
 pub const SESSIONS: Needs = Needs::Scope(Scope::Sessions);
@@ -90,9 +91,10 @@ async fn start(
     State(server): State<Server>,
     caller: Caller,
     base: BaseUrl,
+    Reserved(place): Reserved,
     Body(request): Body<SessionRequest>,
 ) -> Answer<Json<SessionInfo>> {
-    let info = server.start_session(&caller, request).await?.info();
+    let info = server.start_session(&caller, request, place).await?.info();
     Ok(Json(Links { server: &server, caller: &caller, base: &base }.added_to(info)))
 }
 

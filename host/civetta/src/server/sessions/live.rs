@@ -9,7 +9,7 @@ use civetta_session::{Page, Session, SharedBrowser, Step, Witness};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::recording::Recorder;
@@ -19,8 +19,6 @@ use crate::server::wire::{CloseReason, SessionInfo, SessionStatus};
 
 /// How long the end of a session waits for its agent to stop, and again for the action in progress.
 const END_PATIENCE: Duration = Duration::from_secs(5);
-/// How often the watchdog looks whether the browser has died.
-const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Live {
     server: Server,
@@ -163,6 +161,9 @@ impl Live {
             browser.close().await;
         }
         self.usage.recorder.finish().await;
+        if let Err(error) = self.session.identity().files(self.session.id()).drop_working_copy().await {
+            tracing::warn!("{}", error.message);
+        }
         // A step may hold what became a secret only after it was stored.
         let rewritten: Vec<_> =
             self.session.scrubber().into_iter().flat_map(|_| self.session.history(0)).enumerate().collect();
@@ -183,19 +184,23 @@ impl Live {
     }
 
     async fn watch(self: Arc<Self>, idle_limit: Duration, deadline: Instant) {
-        let reason = loop {
-            if self.ending.run_until_cancelled(tokio::time::sleep(WATCH_INTERVAL)).await.is_none() {
-                return;
+        let idleness = async {
+            loop {
+                let is_held = self.usage.holders.load(Ordering::Relaxed) > 0;
+                let since = if is_held { Instant::now() } else { self.usage.last.lock().0 };
+                if since.elapsed() >= idle_limit {
+                    return;
+                }
+                sleep_until(since + idle_limit).await;
             }
-            let is_held = self.usage.holders.load(Ordering::Relaxed) > 0;
-            match () {
-                // Only whoever opened an adopted session closes it behind the server's back.
-                () if self.session.is_closed() => break CloseReason::Manual,
-                () if !self.session.is_alive() => break CloseReason::Error,
-                () if Instant::now() >= deadline => break CloseReason::MaxDuration,
-                () if !is_held && self.usage.last.lock().0.elapsed() >= idle_limit => break CloseReason::IdleTimeout,
-                () => {}
-            }
+        };
+        let reason = tokio::select! {
+            biased;
+            () = self.ending.cancelled() => return,
+            // Only whoever opened an adopted session closes it behind the server's back.
+            () = self.session.until_dead() => if self.session.is_closed() { CloseReason::Manual } else { CloseReason::Error },
+            () = sleep_until(deadline) => CloseReason::MaxDuration,
+            () = idleness => CloseReason::IdleTimeout,
         };
         self.end(reason).await;
     }

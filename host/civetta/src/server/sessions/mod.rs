@@ -2,6 +2,7 @@
 //! `recording`, and a watchdog that ends it when its time is up.
 
 mod live;
+mod places;
 pub mod recording;
 mod stage;
 mod start;
@@ -15,10 +16,11 @@ use civetta_session::{Session, Step};
 use futures::future::join_all;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use self::live::Live;
 use self::live::Started;
+use self::places::Places;
+pub use self::places::{Place, Reserved};
 use super::access::Caller;
 use super::http::not_found;
 use super::wire::{CloseReason, SessionInfo};
@@ -26,15 +28,12 @@ use super::{Server, ServerOptions};
 
 pub struct Sessions {
     live: Mutex<HashMap<String, Arc<Live>>>,
-    places: Arc<Semaphore>,
-    /// As many may wait as may be open.
-    queue: Semaphore,
+    places: Places,
 }
 
 impl Sessions {
     pub fn new(options: &ServerOptions) -> Self {
-        let places = || Semaphore::new(options.max_sessions.into());
-        Self { live: Mutex::default(), places: Arc::new(places()), queue: places() }
+        Self { live: Mutex::default(), places: Places::new(options) }
     }
 }
 
@@ -91,7 +90,7 @@ impl Server {
 
     /// Takes in a session that was opened elsewhere, with no time limit, if there is room. Its record is not yet saved.
     pub(super) fn adopt(&self, session: &Session) -> Option<Arc<Live>> {
-        let place = self.0.sessions.places.clone().try_acquire_owned().ok()?;
+        let place = self.free_place()?;
         let (info, never) =
             (SessionInfo { recording: true, ..SessionInfo::begun(session) }, Duration::from_hours(1 << 20));
         let started =
@@ -99,14 +98,12 @@ impl Server {
         Some(Live::open(self, &Caller::admin().owner, started))
     }
 
-    /// Removes the sessions that ended longer ago than they are kept, with their recordings and files.
+    /// Removes what ended longer ago than it is kept, with the sessions' recordings and files.
     pub(super) async fn remove_expired(&self) -> Result<()> {
-        for (owner, id) in self.records().ended_before(Timestamp::now() - self.options().retention).await? {
-            let files = self.host().identity().of(&owner).files(&id);
-            for file in files.list().await? {
-                files.remove(&file.id).await?;
-            }
-            let _ = tokio::fs::remove_dir(files.folder()?).await;
+        let expiry = Timestamp::now() - self.options().retention;
+        self.records().forget_others_before(expiry).await?;
+        for (owner, id) in self.records().ended_before(expiry).await? {
+            self.host().identity().of(&owner).files(&id).remove_all().await?;
             let folder = recording::folder(self.host().home(), &id);
             match tokio::fs::remove_dir_all(&folder).await {
                 Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
@@ -116,25 +113,5 @@ impl Server {
             }
         }
         Ok(())
-    }
-
-    /// A place under the cap, after a short wait if need be.
-    async fn place_for_session(&self) -> Result<OwnedSemaphorePermit> {
-        let Sessions { places, queue, .. } = &self.0.sessions;
-        let waiting = async {
-            if let Ok(place) = places.clone().try_acquire_owned() {
-                return Some(place);
-            }
-            let _in_queue = queue.try_acquire().ok()?;
-            let patience = Duration::from_secs(self.options().queue_seconds.into());
-            tokio::time::timeout(patience, places.clone().acquire_owned()).await.ok()?.ok()
-        };
-        self.0.closing.run_until_cancelled(waiting).await.flatten().ok_or_else(|| {
-            self.metrics().sessions_refused.inc();
-            let message =
-                format!("the server has no room: at most {} sessions may be open", self.options().max_sessions);
-            Error::new(ErrorCode::Overloaded, message)
-                .hint("stop one or try again later; the operator can raise --max-sessions")
-        })
     }
 }

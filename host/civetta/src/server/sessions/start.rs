@@ -9,6 +9,7 @@ use civetta_core::{Error, ErrorCode, Result};
 use civetta_session::{Access, BrowserOptions, Guard, SessionOptions};
 use url::Url;
 
+use super::Place;
 use super::live::{Live, Started};
 use crate::server::Server;
 use crate::server::access::{Caller, Scope};
@@ -27,7 +28,13 @@ struct WithinReach {
 }
 
 impl Server {
-    pub(crate) async fn start_session(&self, caller: &Caller, request: SessionRequest) -> Result<Arc<Live>> {
+    /// Waits for a place unless it is given one.
+    pub(crate) async fn start_session(
+        &self,
+        caller: &Caller,
+        request: SessionRequest,
+        place: Option<Place>,
+    ) -> Result<Arc<Live>> {
         refuse_what_is_not_offered(&request)?;
         let idle_minutes = request.idle_timeout_minutes.or(request.timeout_minutes).unwrap_or(DEFAULT_IDLE_MINUTES);
         let total_minutes = request.max_duration_minutes.unwrap_or(DEFAULT_TOTAL_MINUTES.max(idle_minutes));
@@ -44,7 +51,10 @@ impl Server {
             options.guard = Some(Arc::new(WithinReach { reach, looks_names_up }));
         }
 
-        let place = self.place_for_session().await?;
+        let place = match place {
+            Some(place) => place,
+            None => self.place_for_session().await?,
+        };
         let session = host.session_with(options);
         session.start().await.map_err(|error| match error.code {
             // The browser that was asked for, not the server's own.

@@ -1,4 +1,5 @@
 use civetta_agent::Report;
+use civetta_core::Error;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,11 @@ use crate::server::records::Record;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentRequest {
+    /// Ours: without one, the agent is queued, and gets a session of its own that ends with it.
+    #[serde(default)]
     pub session_id: String,
+    /// Ours: how to start that session, as for `/sessions/start`.
+    pub session: Option<super::SessionRequest>,
     #[schemars(length(min = 1))]
     pub task: String,
     /// Where to start.
@@ -47,6 +52,7 @@ pub struct AgentRequest {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AgentInfo {
     pub agent_id: String,
+    /// Empty while it is queued.
     pub session_id: String,
     pub status: AgentStatus,
     #[schemars(with = "String")]
@@ -135,8 +141,8 @@ impl Record for AgentInfo {
         self.status == AgentStatus::Active
     }
 
-    fn abandon(&mut self) {
+    fn fail(&mut self, why: &Error) {
         (self.status, self.closed_at) = (AgentStatus::Closed, Some(Timestamp::now()));
-        (self.success, self.answer) = (Some(false), Some("the server died while the agent was running".to_owned()));
+        (self.success, self.answer) = (Some(false), Some(why.message.clone()));
     }
 }

@@ -1,5 +1,6 @@
 //! Functions and their runs. Notte's clients know each ID by two names, from when functions were called workflows.
 
+use civetta_core::Error;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -119,9 +120,7 @@ impl Record for FunctionRun {
         self.status == RunStatus::Active
     }
 
-    fn abandon(&mut self) {
-        let words =
-            "the server stopped during the run, which is not repeated; its session's steps show how far it came";
-        (self.status, self.result) = (RunStatus::Failed, Some(words.to_owned()));
+    fn fail(&mut self, why: &Error) {
+        (self.status, self.result, self.updated_at) = (RunStatus::Failed, Some(why.to_string()), Timestamp::now());
     }
 }

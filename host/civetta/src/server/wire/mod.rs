@@ -2,12 +2,14 @@
 //! that begins "Ours:" marks an addition.
 
 mod agent;
+mod batch;
 mod function;
 mod identity;
 mod page;
 mod session;
 
 pub use self::agent::{AgentInfo, AgentRequest, AgentStatus, Question, Reply};
+pub use self::batch::{Batch, BatchItem};
 pub use self::function::{FunctionInfo, FunctionRun, Parameter, RunInput, RunStatus};
 pub use self::identity::{
     Cookies, Credentials, CreditCard, Email, FileInfo, LoginInfo, PersonaInfo, PersonaRequest, ProfileInfo, SecretInfo,

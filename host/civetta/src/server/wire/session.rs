@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use civetta_core::Error;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -227,9 +228,9 @@ impl Record for SessionInfo {
         self.status == SessionStatus::Active
     }
 
-    fn abandon(&mut self) {
+    fn fail(&mut self, why: &Error) {
         (self.status, self.close_reason) = (SessionStatus::Error, Some(CloseReason::Error));
-        (self.error, self.closed_at) = (Some("the server died while it was open".to_owned()), Some(Timestamp::now()));
+        (self.error, self.closed_at) = (Some(why.message.clone()), Some(Timestamp::now()));
     }
 }
 

@@ -1,9 +1,11 @@
-use std::io::{Cursor, Read};
 use std::path::Path;
 
+use axum::body::Bytes;
 use civetta::client::{FileInfo, Source};
 use civetta::identity::{FileSource, SessionFile};
 use civetta::{Error, Result};
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
 
 use super::{Here, Identity, There};
 
@@ -19,14 +21,13 @@ impl Identity {
         Ok(infos.into_iter().map(file).collect())
     }
 
-    pub async fn open_file(&self, file: &SessionFile) -> Result<Box<dyn Read>> {
-        Ok(match self {
-            Here(identity) => {
-                let opened = std::fs::File::open(identity.files(&file.session).path(file)?);
-                Box::new(opened.map_err(|cause| Error::io(format!("read {}", file.name), cause))?)
+    pub async fn open_file(&self, file: &SessionFile) -> Result<BoxStream<'static, std::io::Result<Bytes>>> {
+        match self {
+            Here(identity) => identity.files(&file.session).read(file).await,
+            There(client) => {
+                Ok(stream::iter([Ok(client.session_by_id(&file.session).file(&file.id).await?.into())]).boxed())
             }
-            There(client) => Box::new(Cursor::new(client.session_by_id(&file.session).file(&file.id).await?)),
-        })
+        }
     }
 
     pub async fn add_file(&self, session: &str, path: &Path) -> Result<SessionFile> {
