@@ -2,13 +2,13 @@
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 # Tests leave the developer's key ring alone.
-test test-full: export CIVETTA_KEY_STORE = file
+test test-fleet test-full: export CIVETTA_KEY_STORE = file
 
 SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs')
 
 CIVETTA = $(or $(CARGO_TARGET_DIR),target)/debug/civetta
 
-.PHONY: setup setup-dev demo lint lint-guests test test-full bench
+.PHONY: setup setup-dev setup-fleet demo lint lint-guests test test-fleet test-full bench
 
 # Installs whatever is missing to build and run Civetta and its plugins.
 setup:
@@ -16,6 +16,9 @@ setup:
 
 setup-dev:
 	@scripts/setup --dev
+
+setup-fleet:
+	@scripts/setup --fleet
 
 # Serves a small shop on loopback, and works in it with real actions and a plugin. It needs no key.
 demo: export CIVETTA_HOME = $(CURDIR)/target/demo-home
@@ -40,10 +43,14 @@ lint-guests: setup-dev
 test: lint
 	cargo test --workspace --locked
 
-# The same, with many more cases in each property test, and with the tests that are marked as slow.
-test-full: lint
+# Three nodes on real PostgreSQL, NATS and SeaweedFS, all on loopback.
+test-fleet: setup-fleet
+	cargo test --workspace --locked --test e2e fleet:: -- --ignored
+
+# Both, with many more cases in each property test, and with the tests that are marked as slow.
+test-full: lint setup-fleet
 	scripts/setup-slow-tests
 	PROPTEST_CASES=20000 cargo test --workspace --locked -- --include-ignored
 
-bench: setup-dev
+bench: setup-dev setup-fleet
 	cargo bench --workspace --locked

@@ -4,6 +4,7 @@ mod agent;
 mod apps;
 mod browsing;
 mod console;
+mod fleet;
 mod identity;
 mod plugins;
 mod scrape;

@@ -1,13 +1,13 @@
 //! The store itself, on whichever database the workspace has.
 
-use civetta::Home;
+use civetta::{Home, Services};
 use civetta_store::Store;
 use civetta_test_support::Workspace;
 
 use crate::workspace;
 
 fn store(workspace: &Workspace) -> Store {
-    Store::new(&Home::new(workspace.home()))
+    Store::on(&Home::new(workspace.home()), Services::named_in(&workspace.variables()).unwrap())
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -5,7 +5,7 @@ use civetta_core::{Home, Result};
 use civetta_identity::Identity;
 use civetta_plugins::{PluginOptions, Plugins};
 use civetta_session::{BrowserOptions, Registry, Session, SessionOptions, SharedBrowser};
-use civetta_store::Store;
+use civetta_store::{Services, Store};
 
 use crate::model::HostModel;
 use crate::server::Viewer;
@@ -13,6 +13,8 @@ use crate::server::Viewer;
 #[derive(Clone)]
 pub struct HostOptions {
     pub home: Home,
+    /// A fleet's. With none, all is kept in the home.
+    pub services: Option<Services>,
     pub browser: BrowserOptions,
     /// For the sessions that are given no options of their own.
     pub session: SessionOptions,
@@ -33,7 +35,12 @@ pub struct Host {
 
 impl HostOptions {
     pub fn new(home: Home) -> Self {
-        Self { home, browser: BrowserOptions::default(), session: SessionOptions::default() }
+        Self { home, services: None, browser: BrowserOptions::default(), session: SessionOptions::default() }
+    }
+
+    /// With the home and the fleet that the environment names.
+    pub fn from_env() -> Result<Self> {
+        Ok(Self { services: Services::from_env()?, ..Self::new(Home::from_env()?) })
     }
 }
 
@@ -41,7 +48,7 @@ impl Host {
     /// The browser starts when a session first needs it.
     pub async fn start(options: HostOptions) -> Result<Self> {
         let browser = SharedBrowser::new(options.browser.clone());
-        let (registry, store) = (Registry::with_built_in_actions(), Store::new(&options.home));
+        let (registry, store) = (Registry::with_built_in_actions(), Store::on(&options.home, options.services.clone()));
         let mut plugin_options = PluginOptions::new(&options.home, &store);
         let model = Arc::new(HostModel::default());
         plugin_options.model = Some(model.clone());

@@ -13,5 +13,6 @@ pub use civetta_core::{Cookie, Error, ErrorCode, Home, Result, SitePattern, Site
 pub use civetta_identity as identity;
 pub use civetta_plugins as plugins;
 pub use civetta_session::*;
+pub use civetta_store::Services;
 pub use civetta_workflow as workflow;
 pub use host::{Host, HostOptions};

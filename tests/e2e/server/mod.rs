@@ -11,7 +11,7 @@ mod reach;
 mod recording;
 mod requests;
 mod running;
-mod sdk;
+pub mod sdk;
 mod secrets;
 
 use civetta_test_support::Site;

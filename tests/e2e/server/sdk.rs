@@ -9,8 +9,11 @@ use serde_json::json;
 use crate::plugins::servers::test_tool;
 use crate::workspace;
 
+pub const NEWER_FILES: &[&str] = &["test_sessions.py", "test_identity.py", "test_functions.py", "test_newer.py"];
+pub const OLDER_FILES: &[&str] = &["test_sessions.py", "test_identity.py", "test_functions.py", "test_agents.py"];
+
 /// Does the tasks that the Python tests give.
-fn script(asked: &Asked) -> Reply {
+pub fn script(asked: &Asked) -> Reply {
     let is_first = !asked.messages.iter().any(|message| message.from_model);
     let is_about = |words: &str| asked.text().contains(words);
     match () {
@@ -42,22 +45,26 @@ fn python(release: &str, workspace: &Workspace) -> Command {
 fn pytest(release: &str, files: &[&str]) {
     let (workspace, model) = (workspace(), ScriptedModel::new(script));
     let served = Served::start(model.serve(&mut workspace.serve_command(&["--warm-sessions", "1"])));
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/sdk");
+    pytest_against(&served.url, release, files);
+}
+
+pub fn pytest_against(url: &str, release: &str, files: &[&str]) {
+    let (workspace, folder) = (workspace(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/sdk"));
     let mut command = python(release, &workspace);
     command
         .args(["-B", "-m", "pytest", "-q", "--tb=short", "--disable-warnings", "-p", "no:cacheprovider"])
         .args(files.iter().map(|file| folder.join(file)));
-    Run::of(command.env("NOTTE_API_URL", &served.url).env("NOTTE_API_KEY", Served::KEY)).success();
+    Run::of(command.env("NOTTE_API_URL", url).env("NOTTE_API_KEY", Served::KEY)).success();
 }
 
 #[test]
 fn the_newer_sdk_works_unmodified() {
-    pytest("1.10.0", &["test_sessions.py", "test_identity.py", "test_functions.py", "test_newer.py"]);
+    pytest("1.10.0", NEWER_FILES);
 }
 
 #[test]
 fn the_older_sdk_works_unmodified() {
-    pytest("1.9.7", &["test_sessions.py", "test_identity.py", "test_functions.py", "test_agents.py"]);
+    pytest("1.9.7", OLDER_FILES);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::{parsed, posts};
 use crate::plugins::guests::component;
 use crate::workspace;
 
-fn upload(api: &Api, path: &str, file: impl AsRef<[u8]>) -> Answer {
+pub fn upload(api: &Api, path: &str, file: impl AsRef<[u8]>) -> Answer {
     let head = b"--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"f\"\r\n\r\n";
     let form = [&head[..], file.as_ref(), b"\r\n--edge--\r\n"].concat();
     api.clone().header("content-type", "multipart/form-data; boundary=edge").send("POST", path, form)

@@ -1,15 +1,20 @@
 //! What the end-to-end tests share: a [`Site`] that serves fixtures on loopback, a [`Workspace`] that runs the real
-//! binary in folders of its own, an [`Mcp`] client, a server that is [`Served`], and a [`ScriptedModel`].
+//! binary in folders of its own, an [`Mcp`] client, a server that is [`Served`], a [`ScriptedModel`], and a fleet's
+//! [`Services`].
 
 mod mcp;
 mod model;
 pub mod script;
 mod served;
+mod services;
 mod site;
+mod wire;
 mod workspace;
 
 pub use mcp::{Mcp, id_of};
 pub use model::{Asked, Bill, Message, Reply, ScriptedModel};
 pub use served::{Answer, Api, Served};
+pub use services::{Daemon, Ports, Services, until};
 pub use site::{Request, Site};
+pub use wire::Wire;
 pub use workspace::{Run, Workspace, test_tool};

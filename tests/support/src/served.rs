@@ -4,7 +4,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use axum::http::HeaderMap;
-use futures::StreamExt;
+use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokio::runtime::Runtime;
@@ -40,11 +40,11 @@ pub struct Answer {
 }
 
 impl Workspace {
-    /// The command that [`Served::start`] takes, with [`Served::KEY`] as the admin key and no warm sessions.
+    /// The command that [`Served::start`] takes, with [`Served::KEY`] as the admin key, no warm sessions and no draining.
     pub fn serve_command(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(["serve", "--json", "--listen", "127.0.0.1:0"].iter().chain(arguments));
-        if !arguments.contains(&"--warm-sessions") {
-            command.args(["--warm-sessions", "0"]);
+        for flag in ["--warm-sessions", "--drain-seconds"].into_iter().filter(|flag| !arguments.contains(flag)) {
+            command.args([flag, "0"]);
         }
         command.env("CIVETTA_API_KEY", Served::KEY);
         command
@@ -98,6 +98,15 @@ impl Served {
             Ok(messages.map(|message| message.into_data().to_vec()).take(count).collect().await)
         };
         self.runtime.block_on(async { tokio::time::timeout(PATIENCE, listening).await.unwrap() })
+    }
+
+    /// The first message that a WebSocket gives after it has been sent one.
+    pub fn converse(&self, url: &str, message: &str) -> String {
+        self.runtime.block_on(async {
+            let (mut socket, _) = tokio_tungstenite::connect_async(url).await.unwrap();
+            socket.send(message.into()).await.unwrap();
+            tokio::time::timeout(PATIENCE, socket.next()).await.unwrap().unwrap().unwrap().to_string()
+        })
     }
 
     pub fn log(&self) -> String {

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::Mcp;
+use crate::{Mcp, Ports};
 
 /// A home and a working folder of their own for one test's runs of the binary.
 pub struct Workspace {
@@ -26,7 +26,7 @@ pub fn test_tool(path: &str) -> PathBuf {
     let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
     let cache = named.unwrap_or_else(|| Path::new(&std::env::var_os("HOME").unwrap()).join(".cache"));
     let tool = cache.join("civetta/test-tools").join(path);
-    assert!(tool.exists(), "{} is missing: run `make setup-dev`", tool.display());
+    assert!(tool.exists(), "{} is missing: run `make setup-dev`, or `make setup-fleet`", tool.display());
     tool
 }
 
@@ -34,7 +34,16 @@ impl Workspace {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let workspace = Self { binary: binary.into(), root: TempDir::new().unwrap(), variables: Vec::new() };
         std::fs::create_dir(workspace.folder()).unwrap();
-        workspace
+        let Some(ports) = Ports::from_env() else { return workspace };
+        let name =
+            format!("test_{}", workspace.root.path().file_name().unwrap().to_string_lossy().trim_start_matches('.'));
+        ports.sql("postgres", &format!("CREATE DATABASE \"{name}\""));
+        workspace.in_fleet(&ports.variables(&name))
+    }
+
+    /// Those that it sets for every run.
+    pub fn variables(&self) -> std::collections::HashMap<String, String> {
+        self.variables.iter().map(|(name, value)| (name.to_string(), value.display().to_string())).collect()
     }
 
     /// Sets a variable for every run.
@@ -70,8 +79,11 @@ impl Workspace {
     pub fn command<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Command {
         let mut command = Command::new(&self.binary);
         for (name, _) in std::env::vars() {
-            let suffixes = ["_API_KEY", "_BASE_URL", "_PROXY", "_proxy"];
-            if suffixes.iter().any(|suffix| name.ends_with(suffix)) || name == "CIVETTA_MODEL" {
+            let suffixes = ["_API_KEY", "_BASE_URL", "_PROXY", "_proxy", "_DATABASE_URL", "_NATS_URL", "_S3_URL"];
+            if suffixes.iter().any(|suffix| name.ends_with(suffix))
+                || name == "CIVETTA_MODEL"
+                || name.starts_with("AWS_")
+            {
                 command.env_remove(name);
             }
         }

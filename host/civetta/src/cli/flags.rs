@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use civetta::{BrowserOptions, Home, Host, HostOptions, Result, SessionOptions, SitePattern, working_folder};
+use civetta::{BrowserOptions, Host, HostOptions, Result, SessionOptions, SitePattern, working_folder};
 use url::Url;
 
 use super::identity::IdentityFlags;
@@ -58,7 +58,7 @@ impl BrowserFlags {
             identity,
         } = self.clone();
         let defaults = SessionOptions::default();
-        let mut options = HostOptions::new(Home::from_env()?);
+        let mut options = HostOptions::from_env()?;
         options.browser = BrowserOptions { headed, cdp_url, arguments: browser_arguments, ..BrowserOptions::default() };
         options.session = SessionOptions {
             viewport: viewport.unwrap_or(defaults.viewport),

@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod eval;
 mod flags;
+mod fleet;
 mod identity;
 mod key;
 mod mcp;
@@ -60,6 +61,7 @@ enum Command {
     Mcp(mcp::Arguments),
     Serve(serve::Arguments),
     Key(key::Arguments),
+    Fleet(fleet::Arguments),
     Actions(actions::Arguments),
     Vault(identity::vault::Arguments),
     Persona(identity::persona::Arguments),
@@ -131,6 +133,7 @@ async fn run(command: Command, json: bool) -> Result<()> {
         Command::Completions(arguments) => completions::run(arguments, Cli::command()).await,
         Command::Serve(arguments) => serve::run(arguments, json).await,
         Command::Key(arguments) => key::run(arguments, json).await,
+        Command::Fleet(arguments) => fleet::run(arguments, json).await,
         Command::Mcp(arguments) => mcp::run(arguments).await,
         Command::Actions(arguments) => actions::run(arguments, json).await,
         Command::Plugin(arguments) => plugin::run(arguments, json).await,

@@ -58,7 +58,7 @@ pub async fn run(Arguments { mut server, browser, .. }: Arguments, json: bool) -
     let mut options = browser.host_options()?;
     // The folder that a server happens to be started in is not its callers' to read.
     options.session.upload_folder = browser.upload_folder.clone();
-    let stopped = stop_signal().map_err(|cause| Error::io("listen for signals", cause))?;
+    let (stopped, drained) = signals().map_err(|cause| Error::io("listen for signals", cause))?;
     let host = Host::start(options).await?;
     let listening = Server::bind(host.clone(), server).await?;
 
@@ -70,21 +70,20 @@ pub async fn run(Arguments { mut server, browser, .. }: Arguments, json: bool) -
     if browser.view {
         open_in_browser(&url);
     }
-    listening.run(stopped).await;
+    listening.run_or_drain(stopped, drained).await;
     host.close().await;
     Ok(())
 }
 
+/// The one to stop at once, and the one to drain first.
 #[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+fn signals() -> std::io::Result<(impl Future<Output = ()>, impl Future<Output = ()>)> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    })
+    let next = |kind| signal(kind).map(|mut signals| async move { signals.recv().await.unwrap_or_default() });
+    Ok((next(SignalKind::interrupt())?, next(SignalKind::terminate())?))
 }
 
 #[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+fn signals() -> std::io::Result<(impl Future<Output = ()>, impl Future<Output = ()>)> {
+    Ok((async { drop(tokio::signal::ctrl_c().await) }, std::future::pending()))
 }

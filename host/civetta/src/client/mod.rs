@@ -21,7 +21,7 @@ mod transport;
 
 use std::sync::Arc;
 
-use civetta_core::{Error, ErrorCode, Home, Result};
+use civetta_core::{Error, ErrorCode, Result};
 use civetta_session::Action;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -45,7 +45,7 @@ pub struct Client(Arc<Transport>);
 impl Client {
     /// With a host of its own in this process, which keeps its state in `CIVETTA_HOME`.
     pub async fn in_process() -> Result<Self> {
-        Self::on(Host::start(HostOptions::new(Home::from_env()?)).await?).await
+        Self::on(Host::start(HostOptions::from_env()?).await?).await
     }
 
     /// With a host that the application has set up.

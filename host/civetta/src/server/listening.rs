@@ -1,6 +1,7 @@
 //! The server on a socket: what happens to every request, the housekeeping, and the shutdown.
 
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use axum::ServiceExt as _;
@@ -11,25 +12,33 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use civetta_browser::Reach;
 use civetta_core::{Error, Result};
+use futures::FutureExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
 use tower::ServiceExt;
 use tracing::Instrument;
 
 use super::access::check_host_and_origin;
 use super::http::drain_if_unread;
 use super::http::{Problem, as_problem};
+use super::sessions::recording;
 use super::{Caller, NewKey, Scope, Server, ServerOptions};
 use crate::Host;
 
 /// How long a shutdown waits for requests in progress, and then again for connections to close.
 const GRACE: Duration = Duration::from_secs(10);
 const LONGEST_BETWEEN_SWEEPS: Duration = Duration::from_mins(10);
+const FLEET_DRAIN_SECONDS: u32 = 900;
+const JOINING_PATIENCE: Duration = Duration::from_secs(20);
 
 /// A server that has its socket, and answers once it is run.
 pub struct Listening {
     server: Server,
     listener: TcpListener,
+    routes: axum::Router,
+    /// Answers the other nodes already, since they know of this one.
+    serving_peers: Option<JoinHandle<std::io::Result<()>>>,
     new_admin_key: Option<String>,
 }
 
@@ -40,6 +49,14 @@ impl Server {
         let listener = TcpListener::bind(options.listen).await.map_err(refused)?;
         options.listen = listener.local_addr().map_err(refused)?;
         host.plugins().reserve_port(options.listen.port());
+        if host.store().services().is_some() {
+            let silent = |_| Error::io("reach the bucket", "it does not answer");
+            let listing = timeout(JOINING_PATIENCE, host.store().objects(recording::AREA)?.list("none")).await;
+            listing
+                .map_err(silent)
+                .flatten()
+                .map_err(|error| error.hint("check CIVETTA_S3_URL and the AWS_ variables"))?;
+        }
         let reach = Reach { private: options.reaches_private_addresses(), own_ports: vec![options.listen.port()] };
         let server = Self::new(host, options, Some(reach)).await?;
         if server.options().model.is_some() {
@@ -49,7 +66,25 @@ impl Server {
             }
         }
         let new_admin_key = server.ensure_admin_key().await?;
-        Ok(Listening { server, listener, new_admin_key })
+        let routes = server.routes();
+        let serving_peers = match server.fleet() {
+            Some(fleet) => Some(server.serve_peers(fleet, routes.clone()).await?),
+            None => None,
+        };
+        Ok(Listening { server, listener, routes, serving_peers, new_admin_key })
+    }
+
+    /// As a new node on the same port, once the fleet can be reached.
+    async fn rejoin(&self) -> Listening {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            // A connection that was cut without a word would be waited on for many minutes.
+            match timeout(JOINING_PATIENCE, Self::bind(self.host().clone(), self.options().clone())).await {
+                Ok(Ok(listening)) => return listening,
+                Ok(Err(error)) => tracing::warn!("this node cannot join the fleet yet: {}", error.message),
+                Err(_) => tracing::warn!("this node cannot join the fleet yet: a service does not answer"),
+            }
+        }
     }
 
     /// Answers in a task of its own, until the server closes.
@@ -78,7 +113,7 @@ impl Server {
             if let Err(error) = self.remove_expired().await {
                 tracing::error!("old sessions or runs were not removed: {}", error.message);
             }
-            tokio::time::sleep(self.options().retention.min(LONGEST_BETWEEN_SWEEPS)).await;
+            sleep(self.options().retention.min(LONGEST_BETWEEN_SWEEPS)).await;
         }
     }
 }
@@ -99,24 +134,70 @@ impl Listening {
 
     /// Serves until `shutdown`. Then requests in progress finish, agents are stopped, and sessions end as if stopped.
     pub async fn run(self, shutdown: impl Future<Output = ()>) {
-        let Self { server, listener, .. } = self;
-        let closing = server.0.closing.clone();
-        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_house()));
-        server.host().browser().keep_spares(server.options().warm_sessions.into(), &server.default_options());
-        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().keep_schedules()));
-        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().work_on_queue()));
-        tokio::spawn(closing.clone().run_until_cancelled_owned(server.clone().tend_queue()));
+        self.run_or_drain(shutdown, std::future::pending()).await;
+    }
 
-        let serving = server.serve(listener, server.routes());
-        shutdown.await;
+    /// The same, but after `drain` it first starts nothing new, and lets the open sessions finish.
+    pub async fn run_or_drain(mut self, shutdown: impl Future<Output = ()>, drain: impl Future<Output = ()>) {
+        let (mut shutdown, mut drain) = (pin!(shutdown), pin!(drain));
+        loop {
+            let Self { server, listener, routes, serving_peers, .. } = self;
+            let closing = server.0.closing.clone();
+            server.host().browser().keep_spares(server.options().warm_sessions.into(), &server.default_options());
+            server.start_chores();
+            let serving = [Some(server.serve(listener, routes)), serving_peers].into_iter().flatten().collect();
+            tokio::select! {
+                () = &mut shutdown => return server.shut_down(serving).await,
+                () = &mut drain => {
+                    tokio::select! { () = server.drain_for_a_time() => {}, () = &mut shutdown => {} }
+                    return server.shut_down(serving).await;
+                }
+                // Only a node that is cut off closes by itself.
+                () = closing.cancelled() => {}
+            }
+            self = tokio::select! {
+                listening = server.rejoin() => listening,
+                () = &mut shutdown => return,
+                () = &mut drain => return,
+            };
+            tracing::info!("this node has joined the fleet again");
+        }
+    }
+}
 
+impl Server {
+    fn start_chores(&self) {
+        let chores = [
+            self.clone().keep_house().boxed(),
+            self.clone().keep_schedules().boxed(),
+            self.clone().work_on_queue().boxed(),
+            self.clone().tend_queue().boxed(),
+            self.clone().feed_queue().boxed(),
+        ];
+        for chore in chores {
+            tokio::spawn(self.0.closing.clone().run_until_cancelled_owned(chore));
+        }
+    }
+
+    async fn drain_for_a_time(&self) {
+        let seconds = self.options().drain_seconds.unwrap_or(self.fleet().map_or(0, |_| FLEET_DRAIN_SECONDS));
+        if seconds > 0 {
+            tracing::info!(sessions = self.all_open_sessions().len(), "draining");
+            let _ = timeout(Duration::from_secs(seconds.into()), self.drain()).await;
+        }
+    }
+
+    async fn shut_down(&self, serving: Vec<JoinHandle<std::io::Result<()>>>) {
         tracing::info!("shutting down");
-        closing.cancel();
-        server.0.agents.cancel_all();
-        server.0.work.close();
-        let _ = tokio::time::timeout(GRACE, server.0.work.wait()).await;
-        server.end_all_sessions().await;
-        let _ = tokio::time::timeout(GRACE, serving).await;
+        self.0.closing.cancel();
+        self.0.agents.cancel_all();
+        self.0.work.close();
+        let _ = timeout(GRACE, self.0.work.wait()).await;
+        self.end_all_sessions().await;
+        let _ = timeout(GRACE, futures::future::join_all(serving)).await;
+        if let Some(fleet) = self.fleet() {
+            fleet.leave().await;
+        }
     }
 }
 

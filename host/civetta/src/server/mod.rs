@@ -3,11 +3,12 @@
 //! A [`Server`] adds to a [`Host`] what many callers need: keys and owners (`access`), `sessions` with limits and
 //! recordings, `agents` that run by themselves, `jobs` that wait for room, and `records` of all these. `routes` turn
 //! requests into calls on them, and `listening` puts those and the `console` on a socket. The library's client calls
-//! the same routes without one.
+//! the same routes without one. Several servers that share a store are a `fleet`.
 
 mod access;
 mod agents;
 mod console;
+mod fleet;
 mod functions;
 mod http;
 mod jobs;
@@ -36,6 +37,8 @@ use self::access::Tokens;
 pub use self::access::{Key, Keys, NewKey, Scope};
 use self::agents::{Agents, Models};
 pub use self::console::{Viewer, open_in_browser};
+use self::fleet::Fleet;
+pub use self::fleet::{Moved, NodeInfo, move_into_fleet};
 pub(crate) use self::http::Listed;
 pub use self::listening::Listening;
 use self::metrics::Metrics;
@@ -53,6 +56,8 @@ struct Shared {
     options: ServerOptions,
     /// `None` if it serves only the application that it is part of.
     reach: Option<Reach>,
+    /// `None` on a single machine.
+    fleet: Option<Arc<Fleet>>,
     admin_hash: Option<String>,
     keys: Keys,
     tokens: Tokens,
@@ -91,11 +96,13 @@ impl Server {
             }
             key => key.map(access::hash),
         };
+        let fleet = Box::pin(Fleet::join(&host, records.node(), reach.is_some())).await?;
         let server = Self(Arc::new(Shared {
             reach,
             admin_hash,
             keys,
-            tokens: Tokens::new(),
+            tokens: Tokens::new(fleet.as_ref().map_or_else(rand::random, |fleet| fleet.token_key())),
+            fleet,
             records,
             sessions: Sessions::new(&options),
             agents: Agents::default(),
@@ -107,6 +114,7 @@ impl Server {
             host,
             options,
         }));
+        server.keep_lease().await?;
         server.recover().await.map(|()| server)
     }
 
@@ -145,7 +153,15 @@ impl Server {
 
     /// Whether what fails now may have failed only because this server is ending.
     fn is_leaving(&self) -> bool {
-        self.0.closing.is_cancelled()
+        self.is_cut_off() || self.0.closing.is_cancelled()
+    }
+
+    fn is_cut_off(&self) -> bool {
+        self.fleet().is_some_and(|fleet| !fleet.lease.holds())
+    }
+
+    fn fleet(&self) -> Option<&Arc<Fleet>> {
+        self.0.fleet.as_ref()
     }
 
     /// Hashes are compared, so the time that this takes tells nothing of the key.

@@ -27,6 +27,9 @@ pub struct ServerOptions {
     /// How long a start waits for room before it is answered with 529.
     #[arg(long, value_name = "SECONDS", default_value_t = Self::default().queue_seconds)]
     pub queue_seconds: u16,
+    /// How long SIGTERM lets open sessions go on, while no new ones start [default: 900 in a fleet, else 0].
+    #[arg(long, value_name = "SECONDS")]
+    pub drain_seconds: Option<u32>,
     /// How many sessions to keep started ahead of need.
     #[arg(long, value_name = "N", default_value_t = Self::default().warm_sessions)]
     pub warm_sessions: u8,
@@ -65,6 +68,7 @@ impl Default for ServerOptions {
             private_addresses: None,
             max_sessions: 32,
             queue_seconds: 5,
+            drain_seconds: None,
             warm_sessions: 2,
             max_upload_mb: 100,
             no_recording: false,

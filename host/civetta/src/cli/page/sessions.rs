@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use civetta::{
-    Action, Effect, Error, ErrorCode, Home, Host, HostOptions, Observation, Outcome, Page, Proxies, Result, Session,
-    Step,
+    Action, Effect, Error, ErrorCode, Host, HostOptions, Observation, Outcome, Page, Proxies, Result, Session, Step,
 };
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
@@ -43,7 +42,7 @@ struct Open {
 
 impl Sessions {
     pub async fn start() -> Result<Self> {
-        let first = Host::start(HostOptions::new(Home::from_env()?)).await?;
+        let first = Host::start(HostOptions::from_env()?).await?;
         first.offer_model_actions();
         Ok(Self { first, state: Mutex::default() })
     }

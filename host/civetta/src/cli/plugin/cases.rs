@@ -78,7 +78,7 @@ impl Test {
         let origin = serve(tests.join("pages")).await?;
 
         let folder = tempfile::tempdir().map_err(|cause| Error::io("make a temporary home", cause))?;
-        let Context { home, plugins, .. } = Context::new(Home::new(folder.path()), false);
+        let Context { home, plugins, .. } = Context::new(Home::new(folder.path()), None, false);
         let terms = Terms { grant: Some(test_grant(&package, &origin)?), ..Terms::default() };
         plugins.accept(plugins.propose(&package, &source, &terms).await?).await?;
         let name = &package.manifest.name;

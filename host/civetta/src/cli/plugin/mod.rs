@@ -81,7 +81,7 @@ struct Context {
 }
 
 pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
-    let context = &Context::new(Home::from_env()?, json);
+    let context = &Context::new(Home::from_env()?, civetta::Services::from_env()?, json);
     match arguments.command {
         Command::New(new) => new.run(context),
         Command::Build(folder) => folder.run(context).await,
@@ -109,8 +109,8 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
 }
 
 impl Context {
-    fn new(home: Home, json: bool) -> Self {
-        let plugins = Plugins::open(PluginOptions::new(&home, &Store::new(&home)), &Registry::default());
+    fn new(home: Home, services: Option<civetta::Services>, json: bool) -> Self {
+        let plugins = Plugins::open(PluginOptions::new(&home, &Store::on(&home, services)), &Registry::default());
         Self { home, plugins, json }
     }
 

@@ -38,7 +38,7 @@ pub enum Needs {
     Token(Purpose),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Caller {
     pub owner: String,
     /// `None` for the key in `CIVETTA_API_KEY`, and for the application that the server is part of.
@@ -149,7 +149,7 @@ pub(super) async fn authorise(
 }
 
 async fn identify(server: &Server, needs: Needs, parts: &Parts) -> Answer<Caller> {
-    // Only code in this process can put one there.
+    // Only code in this process can put one there, as it does for what another node has authorised.
     if let Some(caller) = parts.extensions.get::<Caller>() {
         return Ok(caller.clone());
     }

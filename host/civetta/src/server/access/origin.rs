@@ -11,7 +11,7 @@ use crate::server::{Server, ServerOptions};
 
 /// Where the caller reaches this server, without a slash at the end. The application that the server is part of
 /// reaches it at no address.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct BaseUrl(Option<String>);
 
 pub fn check_host_and_origin(headers: &HeaderMap, options: &ServerOptions) -> Result<BaseUrl> {

@@ -23,7 +23,7 @@ pub enum Purpose {
     Source,
 }
 
-/// The signing key dies with the process, as do its sessions.
+/// The signing key.
 pub struct Tokens([u8; 32]);
 
 #[derive(Serialize, Deserialize)]
@@ -37,8 +37,8 @@ struct Claims {
 }
 
 impl Tokens {
-    pub fn new() -> Self {
-        Self(rand::random())
+    pub fn new(key: [u8; 32]) -> Self {
+        Self(key)
     }
 
     pub fn issue(&self, caller: &Caller, session_id: &str, purpose: Purpose) -> String {
@@ -79,11 +79,11 @@ mod tests {
 
     #[test]
     fn a_token_has_one_purpose_one_signer_and_an_end() {
-        let (tokens, caller) = (Tokens::new(), Caller::admin());
+        let (tokens, caller) = (Tokens::new([1; 32]), Caller::admin());
         let token = tokens.issue(&caller, "s", Purpose::View);
         assert_eq!(tokens.verify(&token, Purpose::View).unwrap().session, "s");
         assert!(tokens.verify(&token, Purpose::Cdp).is_none());
-        assert!(Tokens::new().verify(&token, Purpose::View).is_none());
+        assert!(Tokens::new([2; 32]).verify(&token, Purpose::View).is_none());
         let old = tokens.sign(&caller, "s", Purpose::View, Timestamp::now() - SignedDuration::from_secs(2));
         assert!(tokens.verify(&old, Purpose::View).is_none());
     }

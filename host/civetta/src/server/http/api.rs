@@ -14,8 +14,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::problem::Problem;
-use crate::server::Server;
 use crate::server::access::{Needs, authorise};
+use crate::server::{Server, fleet};
 
 /// The routes so far.
 pub struct Api {
@@ -66,6 +66,10 @@ impl Api {
 
     /// A route that the document leaves out, since it speaks another protocol or only refuses.
     pub fn unlisted(&mut self, path: &str, needs: Needs, mut methods: MethodRouter<Server>) {
+        // The layer that is added last runs first.
+        if let Some(rule) = self.server.fleet().and_then(|_| fleet::Rule::of(path)) {
+            methods = methods.layer(from_fn_with_state((self.server.clone(), rule), fleet::route));
+        }
         if path.starts_with("/agents/{agent_id}") {
             methods = methods.layer(from_fn_with_state(self.server.clone(), super::waiting::for_queued_agent));
         }

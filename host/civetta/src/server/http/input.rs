@@ -62,10 +62,22 @@ impl<T: DeserializeOwned + JsonSchema + 'static> FromRequest<Server> for Body<T>
     }
 }
 
-async fn json_in(request: Request, server: &Server) -> Answer<Value> {
+/// A request's head, and its body without a byte order mark.
+pub async fn read_whole(request: Request, server: &Server) -> Answer<(Parts, Bytes)> {
+    let (mut parts, body) = request.into_parts();
+    let bytes = bytes_in(Request::new(body), server).await?;
+    parts.headers.remove(axum::http::header::CONTENT_LENGTH);
+    Ok((parts, bytes))
+}
+
+async fn bytes_in(request: Request, server: &Server) -> Answer<Bytes> {
     let bytes = Bytes::from_request(limited(request, MOST_JSON_MB)?, server).await;
     let bytes = bytes.map_err(|refusal| Problem::of_status(refusal.status(), refusal.body_text()))?;
-    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes) {
+    Ok(bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)))
+}
+
+async fn json_in(request: Request, server: &Server) -> Answer<Value> {
+    match &bytes_in(request, server).await?[..] {
         [] => Ok(json!({})),
         json => serde_json::from_slice(json).map_err(|cause| {
             Problem::of_status(StatusCode::BAD_REQUEST, format!("the body is not JSON in UTF-8: {cause}"))

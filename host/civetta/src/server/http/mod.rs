@@ -10,9 +10,9 @@ mod unread;
 mod waiting;
 
 pub use api::{Api, Describe, Operation};
-pub use input::{Body, Query, Upload};
+pub use input::{Body, Query, Upload, read_whole};
 pub use listing::{Listed, Paging};
 pub use output::{Done, Raw};
-pub use problem::{Answer, Problem, as_problem, invalid, not_found, not_offered};
+pub use problem::{Answer, OVERLOADED, Problem, as_problem, invalid, not_found, not_offered};
 pub use range::Ranged;
 pub use unread::drain_if_unread;

@@ -8,7 +8,7 @@ use civetta_core::{Error, ErrorCode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-const OVERLOADED: u16 = 529;
+pub const OVERLOADED: u16 = 529;
 const RETRY_AFTER_SECONDS: u16 = 5;
 
 pub type Answer<T> = Result<T, Problem>;

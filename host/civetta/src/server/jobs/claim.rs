@@ -35,7 +35,7 @@ struct StoredJournal {
 
 impl Server {
     /// Starts it, unless another server has, or it has been stopped.
-    pub(super) async fn take_job(&self, id: &str, place: Place) -> Result<()> {
+    pub(in crate::server) async fn take_job(&self, id: &str, place: Place) -> Result<()> {
         if !self.0.jobs.claimed.lock().insert(id.to_owned()) {
             return Ok(());
         }

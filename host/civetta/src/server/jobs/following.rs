@@ -45,15 +45,24 @@ impl Server {
     }
 
     pub(in crate::server) async fn tell(&self, topic: &str) {
-        let _ = self.0.jobs.news.send(topic.to_owned());
+        match self.fleet() {
+            Some(fleet) => fleet.tell(topic).await,
+            None => drop(self.0.jobs.news.send(topic.to_owned())),
+        }
     }
 
     /// Has an item whenever there may be something new.
     pub(super) async fn news_of(&self, topic: &str) -> BoxStream<'static, ()> {
-        let heard = stream::unfold((self.0.jobs.news.subscribe(), topic.to_owned()), |(mut news, topic)| async move {
-            while news.recv().await.is_ok_and(|other| other != topic) {}
-            Some(((), (news, topic)))
-        });
+        let from_here = || {
+            stream::unfold((self.0.jobs.news.subscribe(), topic.to_owned()), |(mut news, topic)| async move {
+                while news.recv().await.is_ok_and(|other| other != topic) {}
+                Some(((), (news, topic)))
+            })
+        };
+        let heard = match self.fleet() {
+            Some(fleet) => fleet.news_of(topic).await,
+            None => from_here().boxed(),
+        };
         let looks = stream::repeat(LONGEST_WITHOUT_LOOKING).then(tokio::time::sleep);
         stream::select(heard, looks).ready_chunks(64).map(drop).boxed()
     }

@@ -1,10 +1,11 @@
 //! Which server has a record, and how one passes from a server to the queue and to another.
 
 use std::fs::File;
+use std::path::Path;
 
-use civetta_core::{Error, ErrorCode, Result};
+use civetta_core::{Error, ErrorCode, Home, Result};
 
-use super::{DUE, QUEUED, Records, UNSTARTED};
+use super::{DUE, NODE_PREFIX, NODES_FOLDER, QUEUED, Records, UNSTARTED, now};
 
 impl Records {
     /// `None` if there is no such record.
@@ -23,6 +24,29 @@ impl Records {
     pub async fn oldest_due(&self) -> Result<Option<String>> {
         let select = "SELECT id FROM server_records WHERE node = $1 ORDER BY created_at LIMIT 1";
         self.store.patiently(|pool| sqlx::query_scalar(select).bind(DUE).fetch_optional(pool)).await
+    }
+
+    /// Marks some of the due jobs as queued, and gives their IDs, the oldest first.
+    pub async fn mark_queued(&self) -> Result<Vec<String>> {
+        let sql = "UPDATE server_records SET node = $2 WHERE node = $1 AND id IN
+             (SELECT id FROM server_records WHERE node = $1 ORDER BY created_at LIMIT 500) RETURNING created_at, id";
+        let mut jobs: Vec<(i64, String)> =
+            self.store.patiently(|pool| sqlx::query_as(sql).bind(DUE).bind(QUEUED).fetch_all(pool)).await?;
+        jobs.sort();
+        Ok(jobs.into_iter().map(|(_, id)| id).collect())
+    }
+
+    pub async fn mark_due_again(&self) -> Result<()> {
+        let sql = "UPDATE server_records SET node = $1 WHERE node = $2";
+        self.store.patiently(|pool| sqlx::query(sql).bind(DUE).bind(QUEUED).execute(pool)).await.map(drop)
+    }
+
+    /// Ties a name to `node` for as long as that lives, unless it is tied to another. Gives the one that it is tied to.
+    pub async fn settle(&self, owner: &str, name: &str, node: &str) -> Result<String> {
+        let sql = "INSERT INTO server_records VALUES ($1, 'tie', $2, '', $3, $4, $4, '') ON CONFLICT (id) DO UPDATE
+             SET node = CASE server_records.node WHEN '' THEN $3 ELSE server_records.node END RETURNING node";
+        let upsert = || sqlx::query_scalar(sql).bind(owner).bind(name).bind(node).bind(now());
+        self.store.patiently(|pool| upsert().fetch_one(pool)).await
     }
 
     /// How many jobs wait in all, and how many of those are this owner's.
@@ -58,7 +82,7 @@ impl Records {
 
     /// Whether a server with this home is running under that ID.
     pub fn has_lock(&self, node: &str) -> bool {
-        File::open(self.nodes.join(node)).is_ok_and(|file| file.try_lock().is_err())
+        is_locked(&self.nodes.join(node))
     }
 
     /// Makes a dead server's jobs wait again, and its other records fail.
@@ -75,4 +99,18 @@ impl Records {
         let _ = std::fs::remove_file(self.nodes.join(node));
         Ok(())
     }
+}
+
+/// Whether it has the form of a server's ID.
+pub fn is_node(text: &str) -> bool {
+    text.strip_prefix(NODE_PREFIX)
+        .is_some_and(|rest| rest.len() == 16 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
+pub fn has_running_server(home: &Home) -> bool {
+    home.path().join(NODES_FOLDER).read_dir().into_iter().flatten().flatten().any(|entry| is_locked(&entry.path()))
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| file.try_lock().is_err())
 }

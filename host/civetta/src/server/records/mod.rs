@@ -18,6 +18,7 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyConnection};
 use tempfile::NamedTempFile;
 
+pub use self::holders::{has_running_server, is_node};
 use super::http::{Listed, Paging, not_found};
 use super::wire::{AgentInfo, BatchItem, FunctionRun, SessionInfo};
 

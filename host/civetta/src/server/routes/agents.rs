@@ -48,8 +48,11 @@ async fn list(
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Listed<AgentInfo>>> {
     let mut listed = server.records().list::<AgentInfo>(&caller.owner, &paging).await?;
+    let running = listed.items.iter().filter(|info| info.status == AgentStatus::Active && !info.session_id.is_empty());
+    let mut elsewhere = server.live_elsewhere(&caller, running.map(|info| info.agent_id.clone()).collect()).await;
     for info in &mut listed.items {
-        info.question = server.running_agent(&caller, &info.agent_id).and_then(|run| run.info().question);
+        let here = server.running_agent(&caller, &info.agent_id).and_then(|run| run.info().question);
+        info.question = here.or_else(|| elsewhere.remove(&info.agent_id));
         (info.steps, info.report) = (Vec::new(), None);
     }
     Ok(Json(listed))

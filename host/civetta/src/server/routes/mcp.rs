@@ -57,10 +57,13 @@ pub fn add(api: &mut Api) {
     api.unlisted("/mcp", SESSIONS, any(serve));
 }
 
+pub fn is_stateless(headers: &axum::http::HeaderMap) -> bool {
+    headers.get("mcp-protocol-version").is_some_and(|version| version.as_bytes() >= FIRST_STATELESS_VERSION.as_bytes())
+}
+
 impl Services {
     async fn answer(&self, server: Server, caller: Caller, wanted: Belongings, request: Request) -> Answer<Response> {
-        let version = request.headers().get("mcp-protocol-version");
-        let is_stateless = version.is_some_and(|version| version.as_bytes() >= FIRST_STATELESS_VERSION.as_bytes());
+        let is_stateless = is_stateless(request.headers());
         let key = (caller.clone(), wanted.clone(), is_stateless);
         let is_known = self.0.lock().contains_key(&key);
         if !is_known {

@@ -25,10 +25,11 @@ use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(super) use self::mcp::is_stateless as is_stateless_mcp;
 pub(super) use self::replay::{earlier_picture, picture as step_picture};
-use super::Server;
 use super::access::{Needs, Scope};
-use super::http::{Api, Problem, Raw, not_offered};
+use super::http::{Answer, Api, Problem, Raw, not_offered};
+use super::{NodeInfo, Server};
 
 /// The routes of Notte's cloud that have no counterpart here.
 const NOT_OFFERED: &[(&str, &str)] = &[
@@ -51,11 +52,17 @@ struct Health {
     version: &'static str,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Nodes {
+    items: Vec<NodeInfo>,
+}
+
 impl Server {
     pub(crate) fn routes(&self) -> Router {
         let mut api = Api::new(self);
         api.route("GET /health", Needs::Nothing, "Tell that the server is up", health);
         api.route("GET /metrics", Needs::Scope(Scope::Metrics), "Give counts for Prometheus", metrics);
+        api.route("GET /nodes", Needs::Scope(Scope::Metrics), "List the nodes of the fleet", nodes);
         sessions::add(&mut api);
         page::add(&mut api);
         scrapes::add(&mut api);
@@ -84,8 +91,20 @@ impl Server {
     }
 }
 
-async fn health() -> Json<Health> {
-    Json(Health { status: "healthy", version: env!("CARGO_PKG_VERSION") })
+/// A load balancer sends nothing more to a node that fails this.
+async fn health(State(server): State<Server>) -> Answer<Json<Health>> {
+    if server.is_draining() {
+        return Err(Problem::of_status(StatusCode::SERVICE_UNAVAILABLE, "the server is draining"));
+    }
+    Ok(Json(Health { status: "healthy", version: env!("CARGO_PKG_VERSION") }))
+}
+
+async fn nodes(State(server): State<Server>) -> Answer<Json<Nodes>> {
+    let items = match server.fleet() {
+        Some(fleet) => fleet.nodes().await?,
+        None => [server.node_info()].into_iter().filter(|node| node.max_sessions > 0).collect(),
+    };
+    Ok(Json(Nodes { items }))
 }
 
 async fn metrics(State(server): State<Server>) -> Raw {

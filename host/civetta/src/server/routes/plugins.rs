@@ -173,9 +173,8 @@ async fn rights(State(server): State<Server>, Path(name): Path<String>) -> Answe
 }
 
 async fn logs(State(server): State<Server>, Path(name): Path<String>) -> Answer<Json<Items>> {
-    let plugins = server.host().plugins();
-    plugins.inspect(&name).await?;
-    Ok(Json(Items { items: plugins.logs(&name).iter().map(|line| json!(line)).collect() }))
+    server.host().plugins().inspect(&name).await?;
+    Ok(Json(Items { items: server.plugin_logs(&name).await? }))
 }
 
 async fn audit(

@@ -1,7 +1,5 @@
 //! A session's recording: each step's picture, and all of them as a video.
 
-use std::path::Path as FilePath;
-
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::response::IntoResponse;
@@ -14,7 +12,7 @@ use tokio::sync::Semaphore;
 use super::sessions::{Links, SESSIONS};
 use crate::server::access::{BaseUrl, Caller, Needs, Purpose, TOKEN_LIFE};
 use crate::server::http::{Answer, Api, Ranged, Raw, invalid};
-use crate::server::sessions::recording::{self, Shot};
+use crate::server::sessions::recording::Shot;
 use crate::server::wire::SessionStatus;
 use crate::server::{Server, video};
 
@@ -59,18 +57,24 @@ async fn replay(
 
 async fn mp4(State(server): State<Server>, caller: Caller, Path(id): Path<String>, wanted: Ranged) -> Answer<Raw> {
     let pictures = pictures_of_ended(&server, &caller, &id).await?;
-    let path = recording::folder(server.host().home(), &id).join("replay.mp4");
-    let _turn = if path.exists() { None } else { Some(ENCODERS.acquire().await) };
-    let encoding = tokio::task::spawn_blocking(move || {
-        if !path.exists() {
-            let video = video::encode(pictures.iter().map(|picture| read(picture)))?;
-            let draft = path.with_extension("part");
-            let written = std::fs::write(&draft, video).and_then(|()| std::fs::rename(&draft, &path));
-            written.map_err(|cause| Error::io("keep the replay", cause))?;
+    let album = std::sync::Arc::new(server.album(&id)?);
+    if let Some(video) = album.video().await? {
+        return Ok(wanted.of("video/mp4", video));
+    }
+    let _turn = ENCODERS.acquire().await;
+    // Another request may have made it meanwhile.
+    let video = match album.video().await? {
+        Some(video) => video,
+        None => {
+            let (reading, runtime) = (album.clone(), tokio::runtime::Handle::current());
+            let read = move |shot| Ok(runtime.block_on(reading.picture(shot))?.unwrap_or_default().into());
+            let encoding = tokio::task::spawn_blocking(|| video::encode(pictures.into_iter().map(read)));
+            let video =
+                axum::body::Bytes::from(encoding.await.map_err(|cause| Error::io("encode the replay", cause))??);
+            album.keep_video(video.clone()).await.map(|()| video)?
         }
-        read(&path)
-    });
-    Ok(wanted.of("video/mp4", encoding.await.map_err(|cause| Error::io("encode the replay", cause))??.into()))
+    };
+    Ok(wanted.of("video/mp4", video))
 }
 
 /// A step that has no picture of its own gets the next one.
@@ -102,26 +106,21 @@ async fn chosen_picture(
 ) -> Answer<Raw> {
     server.session_info(caller, id).await?;
     let missing = || Error::new(ErrorCode::NotFound, "there is no picture of that step");
-    let folder = recording::folder(server.host().home(), id);
-    let shot = choose(recording::shots(&folder)).ok_or_else(missing)?;
-    let jpeg = tokio::fs::read(shot.path_in(&folder)).await.map_err(|_| missing())?;
+    let album = server.album(id)?;
+    let shot = choose(album.shots().await?).ok_or_else(missing)?;
+    let jpeg = album.picture(shot).await?.ok_or_else(missing)?;
     let when = [("x-civetta-after-step", shot.after.to_string()), ("x-civetta-hurried", shot.is_hurried.to_string())];
     Ok(Raw((when, Raw::new("image/jpeg", jpeg)).into_response()))
 }
 
-async fn pictures_of_ended(server: &Server, caller: &Caller, id: &str) -> Result<Vec<std::path::PathBuf>> {
+async fn pictures_of_ended(server: &Server, caller: &Caller, id: &str) -> Result<Vec<Shot>> {
     // Notte's clients keep asking after a 404, unless it has the words "still active".
     if server.session_info(caller, id).await?.status == SessionStatus::Active {
         return Err(Error::new(ErrorCode::NotFound, "the session is still active").hint("stop it first"));
     }
-    let folder = recording::folder(server.host().home(), id);
-    let pictures: Vec<_> = recording::shots(&folder).iter().map(|shot| shot.path_in(&folder)).collect();
+    let pictures = server.album(id)?.shots().await?;
     match pictures.is_empty() {
         true => Err(invalid("the session has no replay: it took no step, or its recording was off")),
         false => Ok(pictures),
     }
-}
-
-fn read(path: &FilePath) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|cause| Error::io("read the recording", cause))
 }

@@ -104,8 +104,11 @@ async fn list(
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Listed<SessionInfo>>> {
     let mut listed = server.records().list::<SessionInfo>(&caller.owner, &paging).await?;
+    let open = listed.items.iter().filter(|info| info.status == SessionStatus::Active);
+    let mut elsewhere = server.live_elsewhere(&caller, open.map(|info| info.session_id.clone()).collect()).await;
     for info in &mut listed.items {
-        server.open_session(&caller, &info.session_id).into_iter().for_each(|live| *info = live.info());
+        let here = server.open_session(&caller, &info.session_id).map(|live| live.info());
+        here.or_else(|| elsewhere.remove(&info.session_id)).into_iter().for_each(|latest| *info = latest);
     }
     Ok(Json(listed))
 }

@@ -19,6 +19,7 @@ use crate::server::wire::{CloseReason, SessionInfo, SessionStatus};
 
 /// How long the end of a session waits for its agent to stop, and again for the action in progress.
 const END_PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const CUT_OFF: &str = "its node was cut off from the fleet";
 
 pub struct Live {
     server: Server,
@@ -130,6 +131,16 @@ impl Live {
         Ok((self.session.page().await?, hold))
     }
 
+    /// Ends its browser at once, and with it all the other sessions in that.
+    pub async fn end_browser(&self) {
+        let shared = self.own_browser.as_ref().unwrap_or(self.server.host().browser());
+        if self.session.is_alive()
+            && let Ok(browser) = shared.get().await
+        {
+            browser.close().await;
+        }
+    }
+
     /// The first reason given is the one that stands.
     pub async fn end(&self, reason: CloseReason) -> SessionInfo {
         self.ended.get_or_init(|| self.finish(reason)).await.clone()
@@ -156,6 +167,10 @@ impl Live {
         };
         if let Err(error) = self.session.finish().await {
             (info.status, info.error) = (SessionStatus::Error, Some(error.message));
+        }
+        if self.server.is_cut_off() {
+            (info.status, info.close_reason, info.error) =
+                (SessionStatus::Error, Some(CloseReason::Error), Some(CUT_OFF.to_owned()));
         }
         if let Some(browser) = &self.own_browser {
             browser.close().await;

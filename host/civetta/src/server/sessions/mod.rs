@@ -101,16 +101,14 @@ impl Server {
     /// Removes what ended longer ago than it is kept, with the sessions' recordings and files.
     pub(super) async fn remove_expired(&self) -> Result<()> {
         let expiry = Timestamp::now() - self.options().retention;
+        if let Some(fleet) = self.fleet() {
+            fleet.forget_dead_nodes().await?;
+        }
         self.records().forget_others_before(expiry).await?;
         for (owner, id) in self.records().ended_before(expiry).await? {
             self.host().identity().of(&owner).files(&id).remove_all().await?;
-            let folder = recording::folder(self.host().home(), &id);
-            match tokio::fs::remove_dir_all(&folder).await {
-                Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                    return Err(Error::io(format!("remove {}", folder.display()), cause));
-                }
-                _ => self.records().forget(&id).await?,
-            }
+            self.album(&id)?.remove().await?;
+            self.records().forget(&id).await?;
         }
         Ok(())
     }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use civetta_core::{Error, ErrorCode, Result};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use crate::server::http::Describe;
 use crate::server::{Server, ServerOptions};
@@ -15,6 +16,7 @@ use crate::server::{Server, ServerOptions};
 pub type Place = OwnedSemaphorePermit;
 
 pub(super) struct Places {
+    /// It is closed when the server drains.
     free: Arc<Semaphore>,
     /// As many may wait as may be open.
     line: Semaphore,
@@ -35,28 +37,65 @@ impl Server {
         self.0.sessions.places.free.clone().try_acquire_owned().ok()
     }
 
-    /// Keeps no place, so callers that wait for one come before the queue's jobs.
-    pub(in crate::server) async fn until_room(&self) {
-        drop(self.0.sessions.places.free.acquire().await);
+    /// How many more sessions it would take.
+    pub(in crate::server) fn room(&self) -> usize {
+        if self.is_draining() { 0 } else { self.0.sessions.places.free.available_permits() }
+    }
+
+    /// Keeps no place, so callers that wait for one come before the queue's jobs. False if there will never be room.
+    pub(in crate::server) async fn until_room(&self) -> bool {
+        self.0.sessions.places.free.acquire().await.is_ok()
+    }
+
+    pub(in crate::server) fn is_draining(&self) -> bool {
+        self.0.sessions.places.free.is_closed()
+    }
+
+    /// Gives out no more places, and returns once all are back.
+    pub(in crate::server) async fn drain(&self) {
+        let free = &self.0.sessions.places.free;
+        free.close();
+        // A closed semaphore cannot be waited on.
+        while free.available_permits() < self.options().max_sessions.into() {
+            sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    /// `None` if too many wait already.
+    pub(in crate::server) fn join_line(&self) -> Option<SemaphorePermit<'_>> {
+        self.0.sessions.places.line.try_acquire().ok()
+    }
+
+    /// `None` only after all that time.
+    pub(in crate::server) async fn place_within(&self, patience: Duration) -> Option<Place> {
+        let deadline = Instant::now() + patience;
+        let place = timeout_at(deadline, self.0.sessions.places.free.clone().acquire_owned()).await.ok()?.ok();
+        if place.is_none() {
+            sleep_until(deadline).await;
+        }
+        place
+    }
+
+    pub(in crate::server) fn no_room(&self, message: String) -> Error {
+        self.metrics().sessions_refused.inc();
+        Error::new(ErrorCode::Overloaded, message)
+            .hint("stop one or try again later; the operator can raise --max-sessions")
     }
 
     /// After a short wait if need be.
     pub(super) async fn place_for_session(&self) -> Result<Place> {
-        let Places { free, line } = &self.0.sessions.places;
         let waiting = async {
             if let Some(place) = self.free_place() {
                 return Some(place);
             }
-            let _in_line = line.try_acquire().ok()?;
-            let patience = Duration::from_secs(self.options().queue_seconds.into());
-            tokio::time::timeout(patience, free.clone().acquire_owned()).await.ok()?.ok()
+            let _in_line = self.join_line()?;
+            self.place_within(Duration::from_secs(self.options().queue_seconds.into())).await
         };
         self.0.closing.run_until_cancelled(waiting).await.flatten().ok_or_else(|| {
-            self.metrics().sessions_refused.inc();
-            let message =
-                format!("the server has no room: at most {} sessions may be open", self.options().max_sessions);
-            Error::new(ErrorCode::Overloaded, message)
-                .hint("stop one or try again later; the operator can raise --max-sessions")
+            self.no_room(format!(
+                "the server has no room: at most {} sessions may be open",
+                self.options().max_sessions
+            ))
         })
     }
 }

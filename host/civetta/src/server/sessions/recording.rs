@@ -5,13 +5,13 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use civetta_core::{Error, Home, Result};
+use civetta_core::Result;
 use civetta_session::{Page, Session, Step};
+use civetta_store::Objects;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
@@ -20,6 +20,8 @@ use tokio::time::{Instant, timeout};
 
 use crate::server::Server;
 
+pub const AREA: &str = "recordings";
+const VIDEO: &str = "replay.mp4";
 /// For a page that is too busy to be drawn.
 const PICTURE_PATIENCE: Duration = Duration::from_secs(10);
 const MOST_PICTURES: usize = 3600;
@@ -210,8 +212,8 @@ impl Camera {
 }
 
 impl Shot {
-    pub fn path_in(self, folder: &Path) -> PathBuf {
-        folder.join(format!("{:06}{}.jpg", self.after, if self.is_hurried { "-hurried" } else { "" }))
+    fn name(self) -> String {
+        format!("{:06}{}.jpg", self.after, if self.is_hurried { "-hurried" } else { "" })
     }
 
     fn named(name: &str) -> Option<Self> {
@@ -221,17 +223,57 @@ impl Shot {
     }
 }
 
-/// Where a session's pictures and its replay are. It exists once there is a picture.
-pub fn folder(home: &Home, session_id: &str) -> PathBuf {
-    home.path().join("recordings").join(session_id)
+/// A session's pictures and its replay, where they are kept.
+pub struct Album {
+    objects: Objects,
+    session_id: String,
 }
 
-/// All of a recording's pictures, in order.
-pub fn shots(folder: &Path) -> Vec<Shot> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut shots: Vec<_> = entries.filter_map(|entry| Shot::named(entry.file_name().to_str()?)).collect();
-    shots.sort();
-    shots
+impl Server {
+    pub(in crate::server) fn album(&self, session_id: &str) -> Result<Album> {
+        Ok(Album { objects: self.store().objects(AREA)?, session_id: session_id.to_owned() })
+    }
+}
+
+impl Album {
+    /// In order.
+    pub async fn shots(&self) -> Result<Vec<Shot>> {
+        let names = self.objects.list(&self.session_id).await?;
+        let mut shots: Vec<_> = names.iter().filter_map(|name| Shot::named(name.rsplit('/').next()?)).collect();
+        shots.sort();
+        Ok(shots)
+    }
+
+    pub async fn picture(&self, shot: Shot) -> Result<Option<Bytes>> {
+        self.objects.get(&self.whole(&shot.name())).await
+    }
+
+    /// `None` until one has been kept.
+    pub async fn video(&self) -> Result<Option<Bytes>> {
+        self.objects.get(&self.whole(VIDEO)).await
+    }
+
+    pub async fn keep_video(&self, video: Bytes) -> Result<()> {
+        self.objects.put(&self.whole(VIDEO), video).await
+    }
+
+    pub async fn remove(&self) -> Result<()> {
+        self.objects.remove(self.objects.list(&self.session_id).await?).await
+    }
+
+    async fn keep(&self, shot: Shot, picture: Bytes) -> Result<()> {
+        self.objects.put(&self.whole(&shot.name()), picture).await
+    }
+
+    async fn discard(&self, steps: &Range<usize>) -> Result<()> {
+        let spoilt = self.shots().await?.into_iter().filter(|shot| steps.contains(&shot.after));
+        let names = spoilt.map(|shot| self.whole(&shot.name())).collect();
+        self.objects.remove(names).await
+    }
+
+    fn whole(&self, name: &str) -> String {
+        format!("{}/{name}", self.session_id)
+    }
 }
 
 async fn write(
@@ -251,13 +293,13 @@ async fn write(
             match entry {
                 Entry::Step(number, step) => steps.push((number, *step)),
                 Entry::Spoilt(spoilt) => {
-                    written = written.and(discard(server.host().home(), &session_id, spoilt.clone()).await);
+                    written = written.and(async { server.album(&session_id)?.discard(&spoilt).await }.await);
                     unwanted.push(spoilt);
                 }
                 Entry::Picture(shot, picture) => {
                     let is_wanted = !unwanted.iter().any(|spoilt| spoilt.contains(&shot.after));
                     if let Some(picture) = picture.filter(|_| is_wanted) {
-                        written = written.and(keep(server.host().home(), &session_id, shot, picture).await);
+                        written = written.and(async { server.album(&session_id)?.keep(shot, picture).await }.await);
                     }
                     pictured.send_modify(|next| *next = (*next).max(shot.after + 1));
                 }
@@ -270,25 +312,4 @@ async fn write(
             tracing::error!(session = session_id, "a step was not recorded: {}", error.message);
         }
     }
-}
-
-/// A picture has its name only once it is whole.
-async fn keep(home: &Home, session_id: &str, shot: Shot, picture: Bytes) -> Result<()> {
-    let path = shot.path_in(&home.folder(folder(home, session_id))?);
-    let draft = path.with_extension("part");
-    let writing = async { tokio::fs::write(&draft, picture).await.and(tokio::fs::rename(&draft, &path).await) };
-    writing.await.map_err(|cause| Error::io(format!("write {}", path.display()), cause))
-}
-
-async fn discard(home: &Home, session_id: &str, steps: Range<usize>) -> Result<()> {
-    let folder = folder(home, session_id);
-    for path in shots(&folder).iter().filter(|shot| steps.contains(&shot.after)).map(|shot| shot.path_in(&folder)) {
-        match tokio::fs::remove_file(&path).await {
-            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                return Err(Error::io(format!("remove {}", path.display()), cause));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }

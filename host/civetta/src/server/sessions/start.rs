@@ -10,9 +10,10 @@ use civetta_session::{Access, BrowserOptions, Guard, SessionOptions};
 use url::Url;
 
 use super::Place;
-use super::live::{Live, Started};
+use super::live::{CUT_OFF, Live, Started};
 use crate::server::Server;
 use crate::server::access::{Caller, Scope};
+use crate::server::fleet::Lease;
 use crate::server::http::{invalid, not_offered};
 use crate::server::wire::{AspectRatio, ExternalProxy, Proxies, ProxyChoice, SessionInfo, SessionRequest};
 
@@ -25,6 +26,8 @@ struct WithinReach {
     reach: Reach,
     /// A browser that was attached to has no gate.
     looks_names_up: bool,
+    /// A node that has lost it does nothing more, since its work is about to be another's.
+    lease: Option<Arc<Lease>>,
 }
 
 impl Server {
@@ -48,7 +51,8 @@ impl Server {
             if looks_names_up {
                 caller.require_admin("a browser that was attached to, whose connections cannot be checked,")?;
             }
-            options.guard = Some(Arc::new(WithinReach { reach, looks_names_up }));
+            let lease = self.fleet().map(|fleet| fleet.lease.clone());
+            options.guard = Some(Arc::new(WithinReach { reach, looks_names_up, lease }));
         }
 
         let place = match place {
@@ -74,6 +78,7 @@ impl Server {
             recording: request.recording.unwrap_or(!self.options().no_recording),
             profile: request.profile,
             labels: request.labels,
+            node_id: self.fleet().map(|_| self.records().node().to_owned()),
             ..SessionInfo::begun(&session)
         };
         let [idle_limit, total_limit] =
@@ -189,6 +194,9 @@ impl Server {
 #[async_trait]
 impl Guard for WithinReach {
     async fn permit(&self, access: Access, url: &Url) -> Result<()> {
+        if self.lease.as_ref().is_some_and(|lease| !lease.holds()) {
+            return Err(Error::new(ErrorCode::SessionClosed, CUT_OFF));
+        }
         let is_load = matches!(access, Access::Navigate | Access::Load | Access::LoadInFrame);
         if is_load { self.reach.admit(url, self.looks_names_up).await } else { Ok(()) }
     }

@@ -148,6 +148,9 @@ pub struct SessionInfo {
     pub profile: Option<ProfileUse>,
     /// Ours.
     pub labels: BTreeMap<String, String>,
+    /// Ours: in a fleet, the node that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_id: Option<String>,
     /// Ours: the current tab's address.
     pub url: String,
     /// For the admin key. Null if the session may outlast the URL's token: `debug` always has a fresh one.
@@ -201,6 +204,7 @@ impl SessionInfo {
             recording: false,
             profile: None,
             labels: Default::default(),
+            node_id: None,
             url: session.url().into(),
             cdp_url: None,
             viewer_url: None,
