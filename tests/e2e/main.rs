@@ -4,8 +4,12 @@ mod agent;
 mod apps;
 mod browsing;
 mod console;
+#[cfg(target_os = "linux")]
+mod faults;
 mod fleet;
+mod fuzz;
 mod identity;
+mod miniwob;
 mod plugins;
 mod scrape;
 mod selectors;

@@ -1,6 +1,7 @@
 """What only 1.10 has, and what needs Playwright or a video player."""
 
 import asyncio
+import concurrent.futures
 import time
 
 import av
@@ -118,3 +119,13 @@ def test_vaults_and_personas_are_renamed(client):
     with client.Vault() as vault, client.Persona(name="first") as persona:
         assert client.vaults.update(vault.vault_id, name="renamed").name == "renamed"
         assert client.personas.update(persona.persona_id, name="second").name == "second"
+
+
+def test_a_captcha_may_take_longer_than_the_sdk_waits_for_one_answer(session):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        # It keeps the page for longer than those 10 s, as a provider would.
+        pool.submit(session.execute, type="wait", time_ms=11_000)
+        time.sleep(0.5)
+        result = session.execute(type="captcha_solve", raise_on_failure=False)
+    assert not result.success and "the page has no reCAPTCHA" in result.message
+    assert result.captcha.state == "failed"

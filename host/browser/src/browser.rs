@@ -18,6 +18,10 @@ use crate::scratch::Scratch;
 use crate::tracking::{Attached, Tracker, auto_attach};
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
+/// A browser that has been silent for this long is asked whether it is still there.
+const ROUND: Duration = Duration::from_secs(5);
+/// Rounds are counted, and not seconds, since this process may have been the one that stood still.
+const MOST_SILENT_ROUNDS: u32 = 6;
 
 /// A Chromium that this process started or attached to. Clones share it, and the last one ends it.
 #[derive(Clone)]
@@ -56,6 +60,7 @@ impl Browser {
         if let Err(error) = answered.unwrap_or_else(|_| Err(crate::cdp::browser_gone())) {
             return Err(shared.process.lock().as_ref().map_or(error, Process::failure));
         }
+        tokio::spawn(keep_watch(Arc::downgrade(&shared)));
         Ok(Self(shared))
     }
 
@@ -90,8 +95,29 @@ impl Browser {
     }
 }
 
+/// Gives up on a browser that has frozen, or whose connection has dropped without a word. That bounds every wait for it.
+async fn keep_watch(shared: Weak<Shared>) {
+    let mut silent_rounds = 0;
+    loop {
+        tokio::time::sleep(ROUND).await;
+        let Some(shared) = shared.upgrade().filter(|shared| shared.root.is_connected()) else { return };
+        silent_rounds = if shared.root.has_heard() { 0 } else { silent_rounds + 1 };
+        match silent_rounds {
+            0 => {}
+            MOST_SILENT_ROUNDS => return shared.root.hang_up(),
+            _ => drop(shared.root.send(GetVersionParams {})),
+        }
+    }
+}
+
 impl Shared {
     fn handle(&self, method: &str, params: &RawValue) {
+        // Dead sessions may hold on to this for long. One that never started still has to say why.
+        if method == DISCONNECTED && self.version.get().is_some() {
+            self.socket.iter().for_each(AbortHandle::abort);
+            drop(self.process.lock().take());
+            self.scratch.clear();
+        }
         if method == "Target.attachedToTarget" {
             return decode(params).into_iter().for_each(|attached| self.adopt(&attached));
         }

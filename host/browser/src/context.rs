@@ -90,7 +90,6 @@ impl Context {
         });
         let id = creating.read::<target::CreateBrowserContextReturns>().await?.browser_context_id;
         let folder = browser.0.scratch.path().join(id.as_ref());
-        std::fs::create_dir(&folder).map_err(|cause| Error::io(format!("create {}", folder.display()), cause))?;
         root.send(SetDownloadBehaviorParams {
             behavior: SetDownloadBehaviorBehavior::AllowAndName,
             browser_context_id: Some(id.clone()),
@@ -100,6 +99,8 @@ impl Context {
         let tracker = Tracker::new(root.clone(), id.into(), folder, options.viewport, disguise);
         browser.0.contexts.lock().insert(tracker.context_id.clone(), Arc::downgrade(&tracker));
         let context = Self { tracker, browser, _site_limit: site_limit, relay, gate };
+        let folder = &context.tracker.folder;
+        std::fs::create_dir(folder).map_err(|cause| Error::io(format!("create {}", folder.display()), cause))?;
         if options.emulation.time_zone.is_some() {
             context.tracker.disguise.check(&context.tab().await?.channel).await?;
         }
@@ -122,6 +123,11 @@ impl Context {
 
     pub async fn until_disconnected(&self) {
         self.browser.until_disconnected().await;
+    }
+
+    /// Fails once the browser has gone.
+    pub fn check_connection(&self) -> Result<()> {
+        if self.is_connected() { Ok(()) } else { Err(crate::cdp::browser_gone()) }
     }
 
     /// The current tab. If there is none, or it has crashed, a blank one is opened.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use chromiumoxide::cdp::browser_protocol::browser::CancelDownloadParams;
 use chromiumoxide::cdp::browser_protocol::{io, network};
+use chromiumoxide::cdp::js_protocol::runtime;
 use civetta_core::{Error, ErrorCode, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -12,6 +13,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::cdp::decode;
+use crate::document::outcome_of;
 use crate::pictures::decode_base64;
 use crate::tracking::Tracker;
 use crate::{Context, Document, Happening};
@@ -97,6 +99,15 @@ impl Context {
 
     pub async fn until_downloads_end(&self) -> Result<()> {
         self.tracker.until(|state| state.transfers.is_empty().then_some(())).await
+    }
+
+    /// Has the browser save the sound or film that `document` is. [`Context::fetch`] would hold all of it in memory.
+    pub async fn save_shown(&self, document: &Document) -> Result<()> {
+        let before = self.downloads_begun();
+        let save = "Object.assign(document.createElement('a'), {href: location.href, download: ''}).click()";
+        let saving = runtime::EvaluateParams { user_gesture: Some(true), ..runtime::EvaluateParams::new(save) };
+        outcome_of(document.channel.send(saving)).await?;
+        self.until_download_begins(before).await
     }
 
     /// Downloads what the browser would show and not save, with the cookies of `document`.

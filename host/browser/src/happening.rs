@@ -40,6 +40,8 @@ pub enum Happening {
     /// The wait for this ended before it did.
     StillLoading(String),
     Crashed,
+    /// A tab was closed, since nothing else would stop its page.
+    GivenUp,
 }
 
 impl fmt::Display for Happening {
@@ -60,6 +62,7 @@ impl fmt::Display for Happening {
             Self::LoadFailed { url, reason } => write!(f, "could not load {url}: {reason}"),
             Self::Status(status) => write!(f, "the server answered with HTTP status {status}"),
             Self::StillLoading(what) => write!(f, "still loading: {what}"),
+            Self::GivenUp => f.write_str("the page would not stop, so its tab was closed"),
             Self::Crashed => f.write_str("the tab crashed"),
         }
     }

@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::cdp::{Channel, transport};
 use crate::platform;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, Sweeper};
 
 const INSTALL_HINT: &str = "install Chromium (`sudo apt install chromium`, or `brew install --cask google-chrome`), \
     or set CIVETTA_CHROME to the path of a Chrome or Chromium";
@@ -100,6 +100,7 @@ pub(crate) struct Process {
     child: Child,
     executable: PathBuf,
     log: PathBuf,
+    _sweeper: Option<Sweeper>,
 }
 
 impl Process {
@@ -118,18 +119,19 @@ impl Process {
         }
         // Chromium refuses to start its sandbox as root.
         command.args(platform::is_root().then_some("--no-sandbox"));
-        command.args(&options.arguments).stdin(Stdio::null()).stdout(Stdio::null());
+        command.args(&options.arguments).stdin(Stdio::null());
         command.env_remove("CIVETTA_VAULT_KEY").env_remove("CIVETTA_OLD_VAULT_KEY");
         let mut spawn = || {
-            command.stderr(File::create(&log)?);
+            let output = std::io::pipe()?;
+            command.stdout(output.1.try_clone()?).stderr(File::create(&log)?);
             let pipe = platform::connect_pipe(&mut command)?;
-            std::io::Result::Ok((command.spawn()?, pipe))
+            std::io::Result::Ok((command.spawn()?, Sweeper::start(scratch, output), pipe))
         };
-        let (child, (from_browser, to_browser)) = spawn().map_err(|cause| {
+        let (child, _sweeper, (from_browser, to_browser)) = spawn().map_err(|cause| {
             Error::new(ErrorCode::BrowserNotFound, format!("could not start {}: {cause}", executable.display()))
                 .hint(INSTALL_HINT)
         })?;
-        Ok((Self { child, executable, log }, transport::over_pipe(from_browser, to_browser)))
+        Ok((Self { child, executable, log, _sweeper }, transport::over_pipe(from_browser, to_browser)))
     }
 
     /// Why a browser that never answered did not, in its own last words.

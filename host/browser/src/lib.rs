@@ -20,6 +20,7 @@ mod evaluate;
 mod gate;
 mod gesture;
 mod happening;
+mod interrupt;
 mod keyboard;
 mod launch;
 mod locate;

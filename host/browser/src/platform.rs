@@ -24,8 +24,14 @@ mod imp {
             FdMapping { parent_fd: browser_reads.into(), child_fd: 3 },
             FdMapping { parent_fd: browser_writes.into(), child_fd: 4 },
         ];
-        command.fd_mappings(mappings).map_err(io::Error::other)?.process_group(0);
+        command.fd_mappings(mappings).map_err(io::Error::other)?;
+        detach(command);
         Ok((Receiver::from_owned_fd(we_read.into())?, Sender::from_owned_fd(we_write.into())?))
+    }
+
+    /// Gives it a process group of its own, which Ctrl-C does not reach.
+    pub fn detach(command: &mut Command) {
+        command.process_group(0);
     }
 
     pub fn kill_group(leader: u32) {
@@ -58,6 +64,8 @@ mod imp {
     pub fn connect_pipe(_: &mut tokio::process::Command) -> io::Result<(Empty, Sink)> {
         Err(io::Error::other("on this system, start the browser yourself and pass --cdp-url"))
     }
+
+    pub fn detach(_: &mut tokio::process::Command) {}
 
     pub fn kill_group(_: u32) {}
 

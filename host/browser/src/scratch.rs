@@ -1,6 +1,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use civetta_core::{Error, Result};
 
@@ -11,7 +12,7 @@ const LOCK: &str = "in-use";
 
 /// A private temporary folder for one browser: its profile, and files on their way in or out.
 ///
-/// A host that is killed cannot remove its own, so each new one removes those whose lock nobody holds.
+/// Should both a host and its sweeper be killed, the next host removes those whose lock nobody holds.
 pub(crate) struct Scratch {
     path: PathBuf,
     _lock: File,
@@ -38,11 +39,37 @@ impl Scratch {
     pub fn profile(&self) -> PathBuf {
         self.path.join("profile")
     }
+
+    pub fn clear(&self) {
+        remove(&self.path);
+    }
+}
+
+/// Removes a folder after a host that was killed, and so could not.
+///
+/// It waits for the end of a pipe that the host and all the browser's processes hold open.
+pub(crate) struct Sweeper {
+    _shell: tokio::process::Child,
+    _pipe: io::PipeWriter,
+}
+
+impl Sweeper {
+    /// `None` if there is no shell.
+    pub fn start(scratch: &Scratch, (reader, writer): (io::PipeReader, io::PipeWriter)) -> Option<Self> {
+        let mut shell = tokio::process::Command::new("/bin/sh");
+        shell
+            .args(["-c", r#"while read -r _; do :; done; exec rm -rf -- "$1""#, "civetta-sweeper"])
+            .arg(scratch.path());
+        shell.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+        shell.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        platform::detach(&mut shell);
+        Some(Self { _shell: shell.spawn().ok()?, _pipe: writer })
+    }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        remove(&self.path);
+        self.clear();
     }
 }
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::page::StopLoadingParams;
-use chromiumoxide::cdp::js_protocol::runtime::TerminateExecutionParams;
 use civetta_core::{Error, ErrorCode, Result};
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -134,19 +133,6 @@ impl Tab {
     /// As the browser's stop button does.
     pub fn stop_loading(&self) {
         self.channel.send(StopLoadingParams {});
-    }
-
-    /// Stops whatever keeps the tab from answering: a load that never ends, or a script that never does.
-    pub async fn interrupt(&self) {
-        let stopping = self.channel.send(StopLoadingParams {});
-        self.channel.send(TerminateExecutionParams {});
-        let _ = timeout(BEGIN_PATIENCE, stopping.done()).await;
-        self.tracker.update(|state| {
-            for frame in state.tab_mut(&self.id).into_iter().flat_map(|tab| tab.frames.values_mut()) {
-                frame.fetching = None;
-                frame.reach(Phase::Loaded);
-            }
-        });
     }
 }
 

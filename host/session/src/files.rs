@@ -8,6 +8,8 @@ use cap_std::fs::Dir;
 use civetta_core::{Error, ErrorCode, Home, Result};
 use civetta_identity::{FileSource, Identity};
 
+const LARGEST_UPLOAD_BYTES: u64 = 2 << 30;
+
 #[derive(Clone)]
 pub(crate) struct Files {
     home: Home,
@@ -43,9 +45,13 @@ impl Files {
         let (files, asked) = (self.clone(), PathBuf::from(asked));
         blocking(move || {
             let mut source = files.open(&asked, upload_folder.as_ref())?;
+            if source.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_UPLOAD_BYTES) {
+                let message = format!("{} is larger than the limit of 2 GiB", asked.display());
+                return Err(Error::new(ErrorCode::LimitExceeded, message));
+            }
             let copy = staging.join(asked.file_name().unwrap_or_default());
             let copied = std::fs::File::create_new(&copy).and_then(|mut target| io::copy(&mut source, &mut target));
-            copied.map(|_| copy).map_err(|cause| Error::io(format!("read {}", asked.display()), cause))
+            copied.map(|_| copy).map_err(|cause| Error::io(format!("copy {}", asked.display()), cause))
         })
         .await
     }

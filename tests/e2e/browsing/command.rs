@@ -1,39 +1,12 @@
 //! The one-shot commands, and the browser's life.
 
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
-use civetta_test_support::{Run, Site, Workspace};
+use civetta_test_support::{Process, Run, Site, Workspace, eventually};
 use serde_json::Value;
 
 use super::{Visit, has};
 use crate::workspace;
-
-#[track_caller]
-pub(super) fn eventually(mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never came to hold");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-/// The descendants of a process, its own children first.
-pub(super) fn browser_processes(host: u32) -> Vec<u32> {
-    let (mut found, mut next) = (vec![host], 0);
-    while let Some(&parent) = found.get(next) {
-        for thread in std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten() {
-            let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-            found.extend(children.split_whitespace().map(|child| child.parse::<u32>().unwrap()));
-        }
-        next += 1;
-    }
-    found.split_off(1)
-}
-
-pub(super) fn is_running(process: u32) -> bool {
-    std::fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
 
 #[test]
 fn observe_prints_a_page_named_by_a_bare_host() {
@@ -75,10 +48,10 @@ fn bad_input_names_its_cause() {
 fn no_browser_outlives_a_killed_host() {
     let mut visit = Visit::new();
     visit.open("<script>setTimeout(() => { for (;;); }, 3000)</script>Open");
-    let processes = browser_processes(visit.mcp.server().id());
+    let processes = Process(visit.mcp.server().id()).descendants();
     assert!(processes.len() > 2, "{processes:?}");
     visit.mcp.server().kill().unwrap();
-    eventually(|| !processes.iter().copied().any(is_running));
+    eventually(|| !processes.iter().copied().any(Process::is_running));
 }
 
 #[test]

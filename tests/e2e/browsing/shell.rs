@@ -3,8 +3,8 @@
 use civetta_test_support::{Run, Site, Workspace};
 use serde_json::Value;
 
-use super::command::eventually;
 use super::{has, lacks};
+use civetta_test_support::eventually;
 
 /// Ends the sessions of a test that fails.
 struct Shell(Workspace);

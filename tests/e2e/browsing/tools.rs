@@ -3,8 +3,8 @@
 use civetta::estimate_tokens;
 use serde_json::{Value, json};
 
-use super::command::browser_processes;
 use super::{Visit, has, lacks};
+use civetta_test_support::{Process, eventually};
 
 #[test]
 fn the_tools_are_few_and_cheap_and_can_have_a_prefix() {
@@ -62,9 +62,8 @@ fn sessions_are_apart() {
 fn a_session_whose_browser_died_is_replaced_with_a_word() {
     let mut visit = Visit::new();
     visit.open("Before");
-    let browser = browser_processes(visit.mcp.server().id())[0].to_string();
-    assert!(std::process::Command::new("kill").args(["-KILL", &browser]).status().unwrap().success());
-    super::command::eventually(|| visit.mcp.call("get_session_status", json!({})).unwrap().contains("closed"));
+    Process(visit.mcp.server().id()).browsers()[0].kill();
+    eventually(|| visit.mcp.call("get_session_status", json!({})).unwrap().contains("closed"));
     has(visit.mcp.goto(&visit.site.url("/page1")), &["the session had died", "Before"]);
     lacks(visit.mcp.observe(), &["died"]);
 }

@@ -4,6 +4,7 @@
 
 mod mcp;
 mod model;
+mod process;
 pub mod script;
 mod served;
 mod services;
@@ -13,6 +14,7 @@ mod workspace;
 
 pub use mcp::{Mcp, id_of};
 pub use model::{Asked, Bill, Message, Reply, ScriptedModel};
+pub use process::{Process, eventually};
 pub use served::{Answer, Api, Served};
 pub use services::{Daemon, Ports, Services, until};
 pub use site::{Request, Site};

@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 use tokio::runtime::Runtime;
 use tokio_tungstenite::tungstenite;
 
-use crate::Workspace;
+use crate::{Process, Workspace};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -109,6 +109,10 @@ impl Served {
         })
     }
 
+    pub fn process(&self) -> Process {
+        Process(self.process.id())
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap()
     }
@@ -153,13 +157,18 @@ impl Api<'_> {
 
     /// `path` may be a whole URL.
     pub fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Answer {
+        self.try_to_send(method, path, body).unwrap()
+    }
+
+    /// Fails if no whole answer comes.
+    pub fn try_to_send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> reqwest::Result<Answer> {
         let url = if path.starts_with('/') { format!("{}{path}", self.served.url) } else { path.to_owned() };
         let request = self.served.http.request(method.parse().unwrap(), url).body(body.into());
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         self.served.runtime.block_on(async {
-            let response = request.send().await.unwrap();
+            let response = request.send().await?;
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            Answer { status, headers, body: response.bytes().await.unwrap().into() }
+            Ok(Answer { status, headers, body: response.bytes().await?.into() })
         })
     }
 

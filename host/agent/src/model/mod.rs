@@ -7,6 +7,7 @@ mod fault;
 mod keys;
 mod provider;
 pub(crate) mod schema;
+mod schema_limits;
 mod usage;
 mod vertex;
 

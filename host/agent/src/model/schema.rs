@@ -17,6 +17,8 @@ pub const BOUNDS: &[&str] = &["minimum", "maximum", "minItems", "maxItems"];
 const LARGEST_BYTES: usize = 256 << 10;
 /// References can multiply a small schema, so only this many are written out.
 const MAX_REFERENCES: usize = 500;
+/// So can alternatives, each of which repeats what stands beside them. Past about this size, neither is written out.
+const MAX_WRITTEN_BYTES: usize = 1 << 20;
 
 /// A caller's schema, compiled.
 #[derive(Debug, Clone)]
@@ -40,6 +42,7 @@ impl Schema {
         if !source.as_object().is_some_and(|map| map.is_empty() || shaping.iter().any(|key| map.contains_key(*key))) {
             return Err(invalid(&"it has no `type`"));
         }
+        super::schema_limits::check(&source)?;
         let validator = jsonschema::validator_for(&source).map_err(|cause| invalid(&cause))?;
         Ok(Self { source, validator: Arc::new(validator) })
     }
@@ -66,7 +69,7 @@ impl Schema {
 
 /// `schema` with its references written out, and only the keywords that every provider knows plus those `kept`.
 pub fn simplify(schema: &Value, kept: &[&str]) -> Value {
-    Simplifier { root: schema, kept, open_references: Vec::new(), references: 0 }.simplify(schema)
+    Simplifier { root: schema, kept, open_references: Vec::new(), references: 0, written: 0 }.simplify(schema)
 }
 
 /// A tool's parameters. OpenAI and Anthropic want a plain object at the top, so alternatives there are pooled.
@@ -123,10 +126,12 @@ struct Simplifier<'a> {
     kept: &'a [&'a str],
     open_references: Vec<&'a str>,
     references: usize,
+    written: usize,
 }
 
 impl<'a> Simplifier<'a> {
     fn simplify(&mut self, schema: &'a Value) -> Value {
+        let written_before = self.written;
         let mut plain = self.own_keywords(schema);
         let referenced = schema["$ref"].as_str().map(|reference| self.referenced(reference));
         let parts: Vec<_> = schema["allOf"].as_array().into_iter().flatten().map(|part| self.simplify(part)).collect();
@@ -135,6 +140,10 @@ impl<'a> Simplifier<'a> {
         if let Some(branches) = schema.get("anyOf").or(schema.get("oneOf")).and_then(Value::as_array) {
             // Anthropic takes nothing but annotations beside `anyOf`, so the rest moves into each branch.
             let description = plain.as_object_mut().and_then(|plain| plain.remove("description"));
+            self.written = self.written.saturating_add((self.written - written_before).saturating_mul(branches.len()));
+            if self.written > MAX_WRITTEN_BYTES {
+                return json!({});
+            }
             let with_shared = |branch| {
                 let mut branch = self.simplify(branch);
                 absorb(&mut branch, plain.clone());
@@ -149,6 +158,9 @@ impl<'a> Simplifier<'a> {
     fn own_keywords(&mut self, schema: &'a Value) -> Value {
         let mut plain = json!({});
         for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let size = if value.is_object() { 0 } else { value.to_string().len() };
+            let names: usize = keys(value).map(str::len).sum();
+            self.written = self.written.saturating_add(keyword.len() + size + names);
             match keyword.as_str() {
                 "type" | "description" | "enum" | "required" => plain[keyword] = value.clone(),
                 "const" => plain["enum"] = json!([value]),
@@ -186,7 +198,8 @@ impl<'a> Simplifier<'a> {
         self.references += 1;
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let allowed = self.references <= MAX_REFERENCES && !self.open_references.contains(&reference);
-        let Some(target) = target.filter(|_| allowed && self.open_references.len() < 32) else { return json!({}) };
+        let has_room = self.open_references.len() < 32 && self.written <= MAX_WRITTEN_BYTES;
+        let Some(target) = target.filter(|_| allowed && has_room) else { return json!({}) };
         self.open_references.push(reference);
         let plain = self.simplify(target);
         self.open_references.pop();
@@ -235,6 +248,12 @@ mod tests {
         for schema in [tree, map, json!({"type": "array"}), json!({})] {
             assert!(!is_closed(&simplify(&schema, BOUNDS)), "{schema}");
         }
+    }
+
+    #[test]
+    fn nested_alternatives_do_not_multiply_without_end() {
+        let nested = (0..30).fold(json!({}), |inner, _| json!({"properties": {"a": inner}, "anyOf": [{}, {}, {}]}));
+        assert!(simplify(&nested, &[]).to_string().len() < 4 * MAX_WRITTEN_BYTES);
     }
 
     #[test]

@@ -36,6 +36,8 @@ pub(crate) struct Connection {
     ended: tokio::sync::watch::Sender<bool>,
     outgoing: mpsc::UnboundedSender<String>,
     last_id: AtomicU64,
+    /// Whether anything has come since this was last looked at.
+    heard: AtomicBool,
     routes: Mutex<Routes>,
     /// The protocol sessions of outside clients.
     relayed: Mutex<HashMap<String, Arc<relay::Link>>>,
@@ -92,17 +94,13 @@ struct Refusal {
 impl Connection {
     fn open(outgoing: mpsc::UnboundedSender<String>) -> Channel {
         let last_id = AtomicU64::new(filter::OUR_COMMAND as u64);
-        let connection = Arc::new(Self {
-            outgoing,
-            last_id,
-            routes: Mutex::default(),
-            relayed: Mutex::default(),
-            ended: Default::default(),
-        });
+        let (ended, heard, routes, relayed) = Default::default();
+        let connection = Arc::new(Self { outgoing, last_id, ended, heard, routes, relayed });
         Channel { connection, id: "".into() }.sibling("")
     }
 
     fn receive(&self, message: &mut [u8]) {
+        self.heard.store(true, Ordering::Relaxed);
         replace_lone_surrogates(message);
         let incoming: Incoming = match serde_json::from_slice(message) {
             Ok(incoming) => incoming,
@@ -126,6 +124,18 @@ impl Connection {
         tracing::trace!(id, "reply");
         if let Some(waiting) = route.waiting.remove(&id) {
             let _ = waiting.send(incoming.error.map_or_else(|| Ok(body.to_owned()), |refusal| Err(refusal.into())));
+        }
+    }
+
+    /// Fails the command whose reply begins with `start` and is too large to be read. Such an event is dropped.
+    fn refuse(&self, start: &[u8]) {
+        let digits = start.strip_prefix(br#"{"id":"#).and_then(|rest| rest.split(|byte| !byte.is_ascii_digit()).next());
+        let Some(id) = digits.and_then(|digits| serde_json::from_slice(digits).ok()) else { return };
+        if let Some(waiting) = self.routes.lock().values_mut().find_map(|route| route.waiting.remove(&id)) {
+            let limit = transport::LARGEST_MESSAGE_BYTES >> 20;
+            let error =
+                Error::new(ErrorCode::LimitExceeded, format!("the page gave more than the limit of {limit} MiB"));
+            let _ = waiting.send(Err(error.hint("ask for a part of it")));
         }
     }
 
@@ -180,6 +190,16 @@ impl Channel {
         let _ = self.connection.ended.subscribe().wait_for(|has_ended| *has_ended).await;
     }
 
+    /// Whether the browser has sent anything since this was last asked.
+    pub fn has_heard(&self) -> bool {
+        self.connection.heard.swap(false, Ordering::Relaxed)
+    }
+
+    /// Ends the whole connection, as if the browser had.
+    pub fn hang_up(&self) {
+        self.connection.end();
+    }
+
     pub fn send<C: Method + Serialize>(&self, command: C) -> Reply {
         self.send_raw(&command.identifier(), command)
     }
@@ -224,7 +244,7 @@ pub(crate) fn page_gone() -> Error {
 }
 
 pub(crate) fn browser_gone() -> Error {
-    Error::new(ErrorCode::BrowserFailed, "the browser has exited, or the connection to it was lost")
+    Error::new(ErrorCode::BrowserFailed, "the browser has exited or frozen, or the connection to it was lost")
         .hint("go to a page again: a new browser starts, without the old one's tabs and cookies")
 }
 
@@ -268,6 +288,25 @@ fn replace_lone_surrogates(json: &mut [u8]) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_string_of_a_page_can_be_read(units in prop::collection::vec(prop::sample::select(&[0x5c, 0x75, 0x64, 0x38, 0xd55c, 0xd83c, 0xdfd4u16][..]), 0..12)) {
+            let escaped = |unit: &u16| match unit {
+                0x5c => r"\\".to_owned(),
+                0..0x80 => char::from(*unit as u8).to_string(),
+                _ => format!(r"\u{unit:04x}"),
+            };
+            let mut json = format!("\"{}\"", units.iter().map(escaped).collect::<String>()).into_bytes();
+            super::replace_lone_surrogates(&mut json);
+            prop_assert_eq!(serde_json::from_slice::<String>(&json).unwrap(), String::from_utf16_lossy(&units));
+        }
+    }
+
     #[test]
     fn lone_surrogates_become_replacement_characters() {
         let mut json = br#""\ud83c\udfd4 \ud83c \\ud83c \udfd4\ud55c\ud83c""#.to_vec();

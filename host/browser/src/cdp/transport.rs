@@ -5,7 +5,7 @@ use std::time::Duration;
 use civetta_core::{Error, ErrorCode, Result, origin_of};
 use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
@@ -14,7 +14,9 @@ use url::Url;
 use super::{Channel, Connection};
 
 const READ_BUFFER_BYTES: usize = 256 << 10;
-const LARGEST_MESSAGE_BYTES: usize = 512 << 20;
+pub(super) const LARGEST_MESSAGE_BYTES: usize = 128 << 20;
+/// A WebSocket cannot skip a message, so one that is larger than this ends the connection.
+const LARGEST_FRAME_BYTES: usize = 512 << 20;
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Messages end with a NUL byte.
@@ -38,8 +40,14 @@ pub(crate) fn over_pipe(
     tokio::spawn(async move {
         let mut reader = BufReader::with_capacity(READ_BUFFER_BYTES, from_browser);
         let mut message = Vec::new();
-        while reader.read_until(0, &mut message).await.is_ok() && message.pop() == Some(0) {
-            connection.receive(&mut message);
+        let mut is_skipping = false;
+        while let Ok(1..) = (&mut reader).take(LARGEST_MESSAGE_BYTES as u64).read_until(0, &mut message).await {
+            let has_ended = message.pop() == Some(0);
+            match (std::mem::replace(&mut is_skipping, !has_ended), has_ended) {
+                (false, true) => connection.receive(&mut message),
+                (false, false) if message.len() + 1 == LARGEST_MESSAGE_BYTES => connection.refuse(&message),
+                _ => {}
+            }
             message.clear();
             message.shrink_to(READ_BUFFER_BYTES);
         }
@@ -61,7 +69,7 @@ pub(crate) async fn over_websocket(address: &Url) -> Result<(Channel, tokio::tas
             "ws" | "wss" => address.to_string(),
             _ => discover(address).await.map_err(|cause| failed(&cause.without_url()))?,
         };
-        let limit = Some(LARGEST_MESSAGE_BYTES);
+        let limit = Some(LARGEST_FRAME_BYTES);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
         tokio_tungstenite::connect_async_with_config(socket_url, Some(config), true)
             .await
@@ -80,7 +88,9 @@ pub(crate) async fn over_websocket(address: &Url) -> Result<(Channel, tokio::tas
         };
         let reading = async {
             while let Some(Ok(message)) = stream.next().await {
-                if message.is_text() {
+                if message.len() >= LARGEST_MESSAGE_BYTES {
+                    connection.refuse(&message.into_data());
+                } else if message.is_text() {
                     connection.receive(&mut Vec::from(message.into_data()));
                 }
             }

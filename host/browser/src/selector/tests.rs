@@ -146,6 +146,17 @@ const TOKENS: &[&str] = &[
     "or=",
 ];
 
+const PARTS: &[&str] = &[
+    "li",
+    "ul > li:has(a[href='>>'])",
+    "text=it's",
+    r#""a >> \"b""#,
+    "//a[@title=\"'\"]",
+    "role=button[name='x >> y']",
+    r"#a\>\>b",
+    "label=/é+/i",
+];
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -155,6 +166,12 @@ proptest! {
             Ok(selector) => prop_assert!(!selector.steps.is_empty()),
             Err(error) => prop_assert_eq!(error.code, ErrorCode::InvalidSelector),
         }
+    }
+
+    #[test]
+    fn a_chain_is_its_parts_in_order(parts in prop::collection::vec(prop::sample::select(PARTS), 1..8), gap in " {0,2}") {
+        let apart: Vec<_> = parts.iter().flat_map(|part| steps(part)).collect();
+        prop_assert_eq!(steps(&parts.join(&format!("{gap}>>{gap}"))), apart);
     }
 
     #[test]

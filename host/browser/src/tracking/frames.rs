@@ -49,6 +49,8 @@ pub(crate) struct Fetching {
     pub loader: String,
     pub url: String,
     pub since: Instant,
+    /// Its request is out. Before and after that, it is the old page that holds it up.
+    pub awaits_server: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +92,12 @@ impl TabState {
 
     pub fn main(&self) -> &Frame {
         &self.frames[&self.id]
+    }
+
+    /// Notes whether the navigation that a request is for, if any, is waiting for its server.
+    pub fn set_awaits_server(&mut self, request: &str, awaits_server: bool) {
+        let fetching = self.frames.get_mut(&self.id).and_then(|main| main.fetching.as_mut());
+        fetching.filter(|own| own.loader == request).into_iter().for_each(|own| own.awaits_server = awaits_server);
     }
 
     pub fn channels(&self) -> impl Iterator<Item = &Channel> {

@@ -242,7 +242,11 @@ impl State {
 
     pub fn report(&mut self, happening: Happening) {
         // A page can open dialogs and tabs without end. What decides an action's result is always kept.
-        let decisive = matches!(happening, Happening::Downloaded(_) | Happening::Refused { top: true, .. });
+        use Happening::*;
+        let decisive = matches!(
+            happening,
+            Downloaded(_) | DownloadFailed { .. } | Refused { top: true, .. } | LoadFailed { .. } | Crashed | GivenUp
+        );
         if self.happenings.len() < MOST_HAPPENINGS * if decisive { 10 } else { 1 } {
             self.happenings.push(happening);
         }
@@ -273,7 +277,7 @@ impl State {
         true
     }
 
-    fn remove_tab(&mut self, channel: &str) {
+    pub fn remove_tab(&mut self, channel: &str) {
         let Some(index) = self.tabs.iter().position(|tab| tab.channel.id() == channel) else { return };
         let tab = self.tabs.remove(index);
         tab.channels().for_each(Channel::close);

@@ -178,7 +178,8 @@ impl State {
             "frameStartedNavigating" if !event.navigation_type.ends_with("ameDocument") => {
                 frame.requested = None;
                 if event.loader_id != frame.loader {
-                    frame.fetching = Some(Fetching { loader: event.loader_id, url: event.url, since: Instant::now() });
+                    let (loader, url, since) = (event.loader_id, event.url, Instant::now());
+                    frame.fetching = Some(Fetching { loader, url, since, awaits_server: false });
                 }
             }
             "navigatedWithinDocument" => {

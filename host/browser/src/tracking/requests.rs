@@ -176,10 +176,12 @@ impl Tracker {
             "requestWillBeSent" => State::request_began,
             "responseReceived" | "dataReceived" => State::request_answered,
             "loadingFinished" | "loadingFailed" => State::request_ended,
-            "webSocketFrameSent" => |state: &mut State, _: &str, _| state.traffic.submissions += 1,
-            "responseReceivedExtraInfo"
-                if ["\"set-cookie\":", "\"Set-Cookie\":"].iter().any(|name| params.get().contains(name)) =>
-            {
+            "webSocketFrameSent" => {
+                self.update(|state| state.traffic.submissions += 1);
+                return Ok(());
+            }
+            // Headers are named as the server wrote them.
+            "responseReceivedExtraInfo" if params.get().to_ascii_lowercase().contains("\"set-cookie\":") => {
                 self.update(|state| state.traffic.cookies += 1);
                 return Ok(());
             }
@@ -206,6 +208,7 @@ impl State {
         }
         let action = self.action;
         let Some(tab) = self.tab_mut(tab) else { return };
+        tab.set_awaits_server(&event.request_id, true);
         let origin = tab.frames.get(&event.frame_id).unwrap_or(tab.main()).document.origin().clone();
         // A worker's script has no loader, and ends in the worker, where nobody listens.
         let shapes_page =
@@ -235,6 +238,7 @@ impl State {
 
     fn request_answered(&mut self, tab: &str, event: Event) {
         if let Some(tab) = self.tab_mut(tab) {
+            tab.set_awaits_server(&event.request_id, false);
             tab.requests.hear(&event.request_id, event.response.as_ref());
         }
         let Some(Response { status, .. }) = event.response else { return };

@@ -23,6 +23,7 @@ mod run;
 mod runs;
 mod scrape;
 mod serve;
+mod url_list;
 mod view;
 mod workflow;
 
@@ -97,7 +98,7 @@ pub fn main() -> anyhow::Result<ExitCode> {
 }
 
 fn start_log(command: &Command) {
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false);
+    let log = output::log();
     match (command, EnvFilter::try_from_env("CIVETTA_LOG")) {
         (Command::Serve(arguments), _) => arguments.start_log(),
         (_, Ok(filter)) => log.with_env_filter(filter).init(),

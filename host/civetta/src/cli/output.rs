@@ -1,9 +1,12 @@
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Stderr, Write};
 use std::process::ExitCode;
 
 use civetta::{Error, Result};
 use serde::Serialize;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::fmt::SubscriberBuilder;
+use tracing_subscriber::fmt::format::{DefaultFields, Format};
 
 /// Prints a command's result: `data` as one line of JSON, or else `words`.
 pub fn print(json: bool, data: &impl Serialize, words: impl Display) -> Result<()> {
@@ -20,7 +23,14 @@ pub fn print(json: bool, data: &impl Serialize, words: impl Display) -> Result<(
 
 /// Says something on standard error.
 pub fn remark(words: impl Display) {
-    eprintln!("{}", printable(words));
+    // With a full disk or a closed pipe, there is nobody left to tell.
+    let _ = writeln!(std::io::stderr(), "{}", printable(words));
+}
+
+/// A log on standard error.
+pub fn log() -> SubscriberBuilder<DefaultFields, Format, LevelFilter, fn() -> Stderr> {
+    // It would report a failure to write by writing there again, and panic.
+    tracing_subscriber::fmt().with_writer(std::io::stderr as fn() -> Stderr).with_ansi(false).log_internal_errors(false)
 }
 
 /// Tells of a command's failure.

@@ -1,10 +1,9 @@
 //! `civetta scrape`: one page as Markdown, or many as JSON Lines.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use civetta::{Error, ErrorCode, Extraction, Host, Model, Result, Scrape, ScrapeOptions, Session, Usage};
 use civetta_core::parse_address;
-use civetta_core::read_text;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -21,7 +20,7 @@ use super::run::{ModelFlag, response_format};
 pub struct Arguments {
     #[arg(value_name = "URL", required_unless_present = "list")]
     urls: Vec<String>,
-    /// A text file with a URL on each line. Empty lines and those that begin with # are skipped.
+    /// A text file with a URL on each line, or a CSV with a `url` column. Empty lines and those that begin with # are skipped.
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
     #[command(flatten)]
@@ -130,7 +129,7 @@ pub async fn run(arguments: Arguments, json: bool) -> Result<()> {
     let job = Job { loading, options: content.into(), extraction: structure.extraction()? };
     job.options.check()?;
     if let Some(list) = &list {
-        urls.extend(read_list(list)?);
+        urls.extend(super::url_list::read(list)?);
     }
     let scraping = browser.with_host(async |host| match urls.as_slice() {
         [url] if list.is_none() => {
@@ -218,21 +217,4 @@ impl From<Content> for ScrapeOptions {
             scraper: content.scraper,
         }
     }
-}
-
-fn read_list(path: &Path) -> Result<Vec<String>> {
-    let invalid = |message: String| Error::new(ErrorCode::InvalidInput, message).hint("put one URL on each line");
-    let text = read_text(path)?;
-    let mut urls = Vec::new();
-    for line in text.split(['\n', '\r']).map(str::trim) {
-        // A spreadsheet quotes a cell that has a comma.
-        let url = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(line).trim();
-        let is_heading = urls.is_empty() && ["url", "urls", "link", "links"].contains(&url.to_lowercase().as_str());
-        if url.contains('\t') {
-            return Err(invalid(format!("{} has several columns: `{url:.200}`", path.display())));
-        } else if !url.is_empty() && !url.starts_with('#') && !is_heading {
-            urls.push(url.to_owned());
-        }
-    }
-    if urls.is_empty() { Err(invalid(format!("{} lists no URLs", path.display()))) } else { Ok(urls) }
 }

@@ -33,7 +33,7 @@ enum LogFormat {
 impl Arguments {
     pub fn start_log(&self) {
         let filter = EnvFilter::try_from_env("CIVETTA_LOG").unwrap_or_else(|_| "error,civetta=info".into());
-        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
+        let log = output::log().with_env_filter(filter);
         match self.log_format.map_or(!std::io::stderr().is_terminal(), |format| format == LogFormat::Json) {
             true => log.json().flatten_event(true).with_span_list(false).init(),
             false => log.with_target(false).init(),

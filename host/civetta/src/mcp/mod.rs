@@ -63,9 +63,12 @@ impl ServerHandler for McpServer {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        request: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        if request.is_some_and(|request| request.cursor.is_some_and(|cursor| !cursor.is_empty())) {
+            return Err(ErrorData::invalid_params("the list has one page, so no cursor was given out", None));
+        }
         Ok(ListToolsResult::with_all_items(self.tools()))
     }
 
@@ -74,6 +77,11 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        // The protocol counts this as the request's fault, and every other failure as the tool's result.
+        if !self.has_tool(&request.name) {
+            let unknown = Error::new(ErrorCode::UnknownAction, format!("there is no tool `{:.80}`", request.name));
+            return Err(ErrorData::invalid_params(unknown.hint("list the tools").to_string(), None));
+        }
         let mut notes = Vec::new();
         let calling = self.call(&request.name, request.arguments.unwrap_or_default(), &context, &mut notes);
         let calling = progress::reporting(&context, Box::pin(calling));

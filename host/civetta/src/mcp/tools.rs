@@ -101,6 +101,15 @@ impl McpServer {
         built_in.chain(from_plugins).collect()
     }
 
+    pub(super) fn has_tool(&self, name: &str) -> bool {
+        self.built_in(name).is_some() || self.host.registry().get(name).is_ok_and(|action| action.plugin.is_some())
+    }
+
+    fn built_in(&self, name: &str) -> Option<&'static BuiltIn> {
+        let own_name = name.strip_prefix(&self.options.tool_prefix)?;
+        BUILT_IN.iter().find(|tool| tool.name == own_name)
+    }
+
     /// `notes` gets what the client should hear whether or not the call succeeds.
     pub(super) async fn call(
         &self,
@@ -109,13 +118,7 @@ impl McpServer {
         context: &RequestContext<RoleServer>,
         notes: &mut Vec<String>,
     ) -> Result<ContentBlock> {
-        let own_name = name.strip_prefix(&self.options.tool_prefix);
-        let Some(tool) = BUILT_IN.iter().find(|tool| Some(tool.name) == own_name) else {
-            let is_plugins = self.host.registry().get(name).is_ok_and(|action| action.plugin.is_some());
-            if !is_plugins {
-                return Err(Error::new(ErrorCode::UnknownAction, format!("there is no tool `{name:.80}`"))
-                    .hint("list the tools"));
-            }
+        let Some(tool) = self.built_in(name) else {
             let mut action = Value::Object(arguments);
             action["type"] = name.into();
             return Ok(ContentBlock::text(self.page(None, notes).await?.execute(action).await?.to_string()));

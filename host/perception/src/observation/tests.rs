@@ -1,3 +1,5 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
@@ -96,4 +98,48 @@ fn changes_list_what_moved_and_what_scrolled_into_view() {
     let had = top.show(Portion { max_tokens: Some(500), ..Portion::default() }).lines;
     let listed = changes(&top, &had, &lower, Some(500)).unwrap().text;
     assert_eq!(listed.matches("Paragraph 5").count(), 18, "{listed}");
+}
+
+/// Paragraphs and buttons, from so few words and keys that two such pages have much in common.
+fn pages() -> impl Strategy<Value = Vec<Value>> {
+    let words = prop::sample::select(&["Ash", "Birch", "+ Cedar", "- Elm", "~ B1 Fir", "B2"][..]);
+    prop::collection::vec((words, prop::option::of(1..8u32)), 0..16).prop_map(|items| {
+        let mut keys = std::collections::HashSet::new();
+        let item = |(word, key): (&str, Option<u32>)| match key.filter(|key| keys.insert(*key)) {
+            Some(key) => button(key, word),
+            None => block("p", vec![json!(word)]),
+        };
+        items.into_iter().flat_map(item).collect()
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn changes_account_for_every_line(before in pages(), after in pages()) {
+        let mut ids = Ids::default();
+        let (old, new) = (view(&mut ids, &[], &before), view(&mut ids, &[], &after));
+        let Some(shown) = changes(&old, &vec![true; old.lines.len()], &new, None) else { return Ok(()) };
+        let texts = |view: &View| view.lines.iter().map(|line| line.text.clone()).collect::<Vec<_>>();
+        let (old, new) = (texts(&old), texts(&new));
+        let signed = |sign| shown.text.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>();
+        let (added, updated, removed) = (signed("+ "), signed("~ "), signed("- "));
+        let count = |line: &&str| line.strip_prefix("… and ").map_or(1, |rest| rest.split(' ').next().unwrap().parse().unwrap());
+
+        prop_assert_eq!(shown.text == "\n(no change on the page)", old == new);
+        prop_assert_eq!(old.len() + added.len() - removed.iter().map(count).sum::<usize>(), new.len());
+        for line in new.iter().filter(|line| !old.contains(line)) {
+            prop_assert!(added.contains(&line.as_str()) || updated.contains(&line.as_str()), "{line} in {}", shown.text);
+        }
+        prop_assert!(added.iter().chain(&updated).all(|line| new.iter().any(|own| own == line)));
+        prop_assert!(removed.iter().all(|line| line.starts_with('…') || old.iter().any(|own| own == line)));
+    }
+
+    #[test]
+    fn a_page_compared_with_itself_has_no_changes(events in pages()) {
+        let mut ids = Ids::default();
+        let (old, new) = (view(&mut ids, &[], &events), view(&mut ids, &[], &events));
+        prop_assert_eq!(changes(&old, &vec![true; old.lines.len()], &new, None).unwrap().text, "\n(no change on the page)");
+    }
 }

@@ -138,6 +138,9 @@ impl Act {
 
     /// A page that was refused, failed to load or crashed fails the action that led there.
     async fn conclude(&self, mut result: Result<Outcome>) -> Result<Outcome> {
+        if let Err(gone) = self.context.check_connection() {
+            return Err(Error { message: format!("{}; the action may have taken effect", gone.message), ..gone });
+        }
         let mut happenings = self.context.take_happenings();
         happenings.retain(|happening| {
             let failure = match happening {
@@ -145,6 +148,13 @@ impl Act {
                 Happening::LoadFailed { url, reason } if result.is_ok() => Tab::load_error(url, reason),
                 Happening::LoadFailed { .. } => return false,
                 Happening::Crashed => Error::new(ErrorCode::PageGone, "the tab crashed").hint("go to the page again"),
+                // What the action would have advised needs the page.
+                Happening::GivenUp => {
+                    let before = result.as_ref().map_or_else(|error| &error.message, |outcome| &outcome.message);
+                    let error = Error::new(ErrorCode::Timeout, format!("{before}; {happening}"));
+                    result = Err(error.hint("go to a page again"));
+                    return false;
+                }
                 _ => return true,
             };
             result = Err(match &result {

@@ -16,6 +16,8 @@ use crate::{Access, Effect, Outcome};
 const USUAL_AGE: SignedDuration = SignedDuration::from_mins(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// Notte's clients give up on a request after 60 s.
+const MESSAGE_TIMEOUT_MS: u64 = 50_000;
 const LONGEST_TEXT: usize = 2000;
 
 /// Wait for new mail to the persona, and read it with its codes and links.
@@ -57,7 +59,7 @@ pub(super) struct TotpSave {
 impl BuiltIn for EmailRead {
     const NAME: &'static str = "email_read";
     const EFFECT: Effect = Effect::ReadOnly;
-    const DEFAULT_TIMEOUT_MS: u64 = 60_000;
+    const DEFAULT_TIMEOUT_MS: u64 = MESSAGE_TIMEOUT_MS;
     const NEEDS_DOCUMENT: bool = false;
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
@@ -68,7 +70,7 @@ impl BuiltIn for EmailRead {
 impl BuiltIn for SmsRead {
     const NAME: &'static str = "sms_read";
     const EFFECT: Effect = Effect::ReadOnly;
-    const DEFAULT_TIMEOUT_MS: u64 = 60_000;
+    const DEFAULT_TIMEOUT_MS: u64 = MESSAGE_TIMEOUT_MS;
     const NEEDS_DOCUMENT: bool = false;
 
     async fn perform(self, act: &Act) -> Result<Outcome> {

@@ -193,7 +193,10 @@ async fn fetch(act: &Act, document: &Document, url: &Url) -> Result<()> {
     }
     act.page.policy.permit(Access::Download, document.origin()).await?;
     act.page.policy.permit(Access::LoadInFrame, url).await?;
-    act.context.fetch(document, url).await
+    match document.content_type().await?.split('/').next() {
+        Some("audio" | "video") => act.context.save_shown(document).await,
+        _ => act.context.fetch(document, url).await,
+    }
 }
 
 impl BuiltIn for SavePdf {

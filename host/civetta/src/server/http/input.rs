@@ -72,7 +72,10 @@ pub async fn read_whole(request: Request, server: &Server) -> Answer<(Parts, Byt
 
 async fn bytes_in(request: Request, server: &Server) -> Answer<Bytes> {
     let bytes = Bytes::from_request(limited(request, MOST_JSON_MB)?, server).await;
-    let bytes = bytes.map_err(|refusal| Problem::of_status(refusal.status(), refusal.body_text()))?;
+    let bytes = bytes.map_err(|refusal| match refusal.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => too_large(MOST_JSON_MB),
+        status => Problem::of_status(status, refusal.body_text()),
+    })?;
     Ok(bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)))
 }
 
@@ -80,17 +83,22 @@ async fn json_in(request: Request, server: &Server) -> Answer<Value> {
     match &bytes_in(request, server).await?[..] {
         [] => Ok(json!({})),
         json => serde_json::from_slice(json).map_err(|cause| {
-            Problem::of_status(StatusCode::BAD_REQUEST, format!("the body is not JSON in UTF-8: {cause}"))
+            let message = format!("the body is not JSON in UTF-8, nested less than 128 deep: {cause}");
+            Problem::of_status(StatusCode::BAD_REQUEST, message)
         }),
     }
+}
+
+fn too_large(megabytes: usize) -> Problem {
+    let message = format!("the body is larger than this route's limit of {megabytes} MiB");
+    Problem::of_status(StatusCode::PAYLOAD_TOO_LARGE, message)
 }
 
 /// Refuses a body that says that it is too large, and cuts off one that turns out to be.
 fn limited(mut request: Request, megabytes: usize) -> Answer<Request> {
     let most = megabytes.saturating_mul(1 << 20);
     if axum::body::HttpBody::size_hint(request.body()).lower() > most as u64 {
-        let message = format!("the body is larger than this route's limit of {megabytes} MiB");
-        return Err(Problem::of_status(StatusCode::PAYLOAD_TOO_LARGE, message));
+        return Err(too_large(megabytes));
     }
     DefaultBodyLimit::max(most).apply(&mut request);
     Ok(request)

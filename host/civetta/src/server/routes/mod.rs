@@ -1,6 +1,7 @@
 //! The routes, one module an area. Each module's `add` declares its own.
 
 mod agents;
+mod captcha;
 mod cookies;
 mod files;
 mod function_runs;
@@ -25,6 +26,7 @@ use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(super) use self::captcha::Solving;
 pub(super) use self::mcp::is_stateless as is_stateless_mcp;
 pub(super) use self::replay::{earlier_picture, picture as step_picture};
 use super::access::{Needs, Scope};

@@ -9,11 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::captcha::{Poll, Polled};
 use super::observation::observe;
 use super::sessions::SESSIONS;
 use crate::server::Server;
 use crate::server::access::{Caller, Needs};
-use crate::server::http::{Answer, Api, Body, Raw, not_offered};
+use crate::server::http::{Answer, Api, Body, Query, Raw, not_offered};
 use crate::server::scrapes::Scraping;
 use crate::server::wire::{ActionInfo, Executed, ScrapeRequest, Scraped};
 
@@ -59,10 +60,16 @@ async fn execute(
     State(server): State<Server>,
     caller: Caller,
     Path(id): Path<String>,
+    Query(poll): Query<Poll>,
     Body(action): Body<AnyAction>,
-) -> Answer<Json<Executed>> {
-    let (page, _hold) = server.session(&caller, &id).await?.page().await?;
-    Ok(Json(take(&caller.limit(page), action).await?))
+) -> Answer<Json<Polled>> {
+    let (live, named) = (server.session(&caller, &id).await?, json!({"type": action.r#type}));
+    let own = live.clone();
+    let taking = async move {
+        let (page, _hold) = own.page().await?;
+        take(&caller.limit(page), action).await
+    };
+    Ok(Json(poll.answer(&live, named, Box::pin(taking)).await?))
 }
 
 async fn execute_in_tab(

@@ -35,6 +35,7 @@ pub struct Live {
     /// Held by the agent that runs in it.
     pub agent_seat: Arc<tokio::sync::Mutex<()>>,
     pub stage: Stage,
+    pub solving: crate::server::routes::Solving,
 }
 
 pub(super) struct Started {
@@ -82,6 +83,7 @@ impl Live {
             ended: OnceCell::new(),
             agent_seat: Arc::default(),
             stage: Stage::new(),
+            solving: Default::default(),
         });
         server.0.sessions.live.lock().insert(live.session.id().to_owned(), live.clone());
         server.metrics().sessions_active.inc();
@@ -190,6 +192,8 @@ impl Live {
         };
         if let Err(error) = records.save(&self.owner, &info).await.and(steps_saved) {
             tracing::error!(session = info.session_id, "the session's end was not recorded: {}", error.message);
+            let failure = format!("the session has ended, but its record is incomplete: {}", error.message);
+            (info.status, info.error) = (SessionStatus::Error, info.error.or(Some(failure)));
         }
         self.server.0.sessions.live.lock().remove(&info.session_id);
         self.place.lock().take();

@@ -286,8 +286,11 @@ async fn write(
     let mut batch = Vec::new();
     // A picture can arrive after a later step.
     let mut unwanted: Vec<Range<usize>> = Vec::new();
-    while queue.recv_many(&mut batch, 256).await > 0 {
-        let mut steps = Vec::new();
+    // Those that could not be written are tried again with the next, and at the end.
+    let mut steps = Vec::new();
+    let mut is_open = true;
+    while is_open {
+        is_open = queue.recv_many(&mut batch, 256).await > 0;
         let mut written = Ok(());
         for entry in batch.drain(..) {
             match entry {
@@ -306,7 +309,8 @@ async fn write(
             }
         }
         if !steps.is_empty() {
-            written = written.and(server.records().add_steps(&owner, &session_id, &steps).await);
+            written =
+                written.and(server.records().add_steps(&owner, &session_id, &steps).await.map(|()| steps.clear()));
         }
         if let Err(error) = written {
             tracing::error!(session = session_id, "a step was not recorded: {}", error.message);
