@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use async_nats::jetstream::{Context, kv};
+use async_nats::jetstream::{Context, kv, stream};
 use civetta_core::{Error, Result};
 use civetta_store::{LONGEST_OUTAGE, failed};
 use parking_lot::Mutex;
@@ -77,7 +77,7 @@ impl Lease {
 
     async fn keep<F: Future<Output = Result<()>>>(&self, service: usize, renew: impl Fn() -> F) {
         let mut had_failed = false;
-        loop {
+        while self.holds() {
             let (asked_at, name) = (Instant::now(), ["PostgreSQL", "NATS"][service]);
             let result = timeout(RENEWAL_PATIENCE, renew()).await;
             let result = result.unwrap_or_else(|_| Err(Error::io(format!("use {name}"), "it does not answer")));
@@ -97,7 +97,8 @@ impl Lease {
 
     async fn until_lapsed(&self) {
         while self.holds() {
-            sleep_until(if self.can_lapse { self.ends_at() } else { Instant::now() + RENEWAL }).await;
+            let next_look = if self.can_lapse { self.ends_at() } else { Instant::now() + RENEWAL };
+            self.ended.run_until_cancelled(sleep_until(next_look)).await;
         }
     }
 }
@@ -222,15 +223,19 @@ impl Fleet {
     }
 }
 
+/// Made as the stream that it is, since the client's own way to make one needs NATS 2.10.
 pub(super) async fn bucket(context: &Context, fleet: &str) -> Result<kv::Store> {
     let bucket = format!("{fleet}-nodes");
-    match context.get_key_value(&bucket).await {
-        Ok(found) => Ok(found),
-        Err(_) => context
-            .create_key_value(kv::Config { bucket, max_age: KEPT_FOR, ..Default::default() })
-            .await
-            .map_err(nats_failed),
-    }
+    let stream = stream::Config {
+        name: format!("KV_{bucket}"),
+        subjects: vec![format!("$KV.{bucket}.>")],
+        max_age: KEPT_FOR,
+        max_messages_per_subject: 1,
+        allow_rollup: true,
+        ..Default::default()
+    };
+    context.get_or_create_stream(stream).await.map_err(nats_failed)?;
+    context.get_key_value(bucket).await.map_err(nats_failed)
 }
 
 #[cfg(test)]
