@@ -91,6 +91,8 @@ impl Browser {
         let process = self.0.process.lock().take();
         if let Some(process) = process {
             process.end().await;
+            // The host may exit before the last holder has let go.
+            self.0.scratch.clear();
         }
     }
 }
