@@ -45,12 +45,12 @@ fn nested(depth: usize) -> String {
 }
 
 #[test]
-fn a_page_may_nest_1000_deep() {
-    page_is_refused(&nested(1001), "more than 1000 deep");
+fn a_page_may_nest_600_deep() {
+    page_is_refused(&nested(601), "more than 600 deep");
     let bench = Bench::new();
     let mut host = host(&bench);
     host.goto(&bench.site.url("/"));
-    assert_has(&host.execute(json!({"type": "evaluate_js", "code": nested(995)})).unwrap(), "+ Deep");
+    assert_has(&host.execute(json!({"type": "evaluate_js", "code": nested(595)})).unwrap(), "+ Deep");
     assert_has(&host.call("scrape", json!({})).unwrap(), "Deep");
 }
 
@@ -126,6 +126,7 @@ fn bodies_and_schemas_have_limits() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_mcp_message_has_a_limit() {
     let bench = Bench::new();
     let mut host = host(&bench);

@@ -68,8 +68,8 @@ import {
 
 /** @typedef {{content: boolean, ignoredTags: string[], roots: number[] | null, mayPrepare: boolean, behind: Colour | null}} Request */
 
-/** The HTML parser nests no deeper than 512; only script can. */
-const MOST_DEPTH = 1000;
+/** The HTML parser nests no deeper than 512; only script can. Near 1,000 the walk runs out of stack. */
+const MOST_DEPTH = 600;
 const MOST_ENTRIES = 4_000_000;
 const LAZY_FRAME_PATIENCE_MS = 3000;
 /** A transparent field holds a code or a choice that the page draws itself. More would be hidden text. */

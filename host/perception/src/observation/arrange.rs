@@ -63,7 +63,7 @@ fn spread_over_tall_blocks(lines: &mut [Line], viewport_height: i32) {
         let Rect(left, top, width, height) = block[0].rect;
         let share = f64::from(height) / block.len() as f64;
         for (number, line) in block.iter_mut().enumerate() {
-            line.rect = Rect(left, top.saturating_add((share * number as f64) as i32), width, share as i32 + 1);
+            line.rect = Rect(left, top.saturating_add((share * number as f64) as i32), width, (share + 1.0) as i32);
         }
     }
 }
