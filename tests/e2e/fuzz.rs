@@ -194,7 +194,7 @@ fn captured_pages() {
         let page = Page::parse(1, &json!([{}, events]).to_string()).unwrap();
         let view = View::of(&page, &mut Ids::default());
         for search in [None, Some("İ")] {
-            view.show(Portion { max_tokens: Some(max_tokens), cursor, search });
+            view.show(Portion { max_tokens: Some(max_tokens), cursor, search, brief: search.is_none() });
         }
         for only_main_content in [false, true] {
             markdown(&page, &MarkdownOptions { only_main_content, ..MarkdownOptions::default() });

@@ -5,17 +5,12 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use civetta_test_support::{Mcp, Run, Site, Workspace};
+use civetta_test_support::{Mcp, Process, Run, Site, Workspace};
 
-use super::command::browser_processes;
 use super::has;
 use crate::workspace;
 
 const NOBODY: u32 = 65534;
-
-fn about(process: u32, file: &str) -> String {
-    std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default()
-}
 
 #[test]
 fn a_headed_browser_needs_a_display_and_uses_it() {
@@ -51,13 +46,10 @@ fn the_sandbox_is_on_for_a_user_who_is_not_root() {
     let mut mcp = Mcp::start(host);
     mcp.goto(&site.url("/"));
     has(mcp.observe(), &["Inside"]);
-    let host = mcp.server().id();
-    let mut renderers = browser_processes(host);
-    renderers.retain(|process| about(*process, "cmdline").contains("--type=renderer"));
+    let renderers = Process(mcp.server().id()).renderers();
     assert!(!renderers.is_empty());
     for renderer in renderers {
-        assert!(!about(renderer, "cmdline").contains("--no-sandbox"));
-        has(about(renderer, "status"), &["Seccomp:\t2", "NoNewPrivs:\t1"]);
+        assert_eq!([renderer.status("Seccomp"), renderer.status("NoNewPrivs")], [Some(2), Some(1)]);
     }
 }
 

@@ -14,7 +14,6 @@ pub const HINTS: &[&str] =
 /// What OpenAI and Gemini can hold a reply to. Anthropic refuses these.
 pub const BOUNDS: &[&str] = &["minimum", "maximum", "minItems", "maxItems"];
 
-const LARGEST_BYTES: usize = 256 << 10;
 /// References can multiply a small schema, so only this many are written out.
 const MAX_REFERENCES: usize = 500;
 /// So can alternatives, each of which repeats what stands beside them. Past about this size, neither is written out.
@@ -33,10 +32,6 @@ impl Schema {
             Error::new(ErrorCode::InvalidInput, format!("the response format is not a JSON Schema: {cause}"))
                 .hint(r#"give one such as {"type": "object", "properties": {"price": {"type": "number"}}}"#)
         };
-        if source.to_string().len() > LARGEST_BYTES {
-            let message = format!("the response format is over {} KiB", LARGEST_BYTES >> 10);
-            return Err(Error::new(ErrorCode::LimitExceeded, message));
-        }
         // An example of the answer, given by mistake, would be a schema that allows everything.
         let shaping = ["type", "properties", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"];
         if !source.as_object().is_some_and(|map| map.is_empty() || shaping.iter().any(|key| map.contains_key(*key))) {
@@ -265,11 +260,11 @@ mod tests {
     }
 
     #[test]
-    fn a_huge_schema_is_refused_and_one_that_loops_does_no_harm() {
-        let huge = json!({"type": "string", "description": "x".repeat(LARGEST_BYTES)});
+    fn a_huge_schema_is_refused_and_so_is_one_that_loops() {
+        let huge = json!({"type": "string", "description": "x".repeat(256 << 10)});
         assert_eq!(Schema::new(huge).unwrap_err().code, ErrorCode::LimitExceeded);
         let looping = json!({"type": "object", "allOf": [{"$ref": "#"}, {"$ref": "#"}]});
-        assert!(Schema::new(looping.clone()).is_ok_and(|schema| schema.check(&json!(1)).is_err()));
+        assert_eq!(Schema::new(looping.clone()).unwrap_err().code, ErrorCode::LimitExceeded);
         assert_eq!(simplify(&looping, HINTS)["type"], "object");
     }
 
