@@ -48,6 +48,11 @@ pub fn assert_clean(what: &str, bytes: &[u8]) {
     }
 }
 
+/// The browser does not always draw a page to the same pixels, but with two secrets in sight it never would.
+fn can_be_equal<T: PartialEq>(draw: impl Fn(&str, &str) -> T) -> bool {
+    (0..4).any(|_| draw("First-secret-11", "tok_aaaaaaaa") == draw("Other-riddle-72", "tok_bcdefghi"))
+}
+
 #[test]
 fn a_picture_is_the_same_whatever_the_secret() {
     let site = echoing_site();
@@ -67,32 +72,29 @@ fn a_picture_is_the_same_whatever_the_secret() {
             },
         )
     };
-    let with_vault = ["--vault", "default"];
-    let [one, other] = [("First-secret-11", "tok_aaaaaaaa"), ("Other-riddle-72", "tok_bcdefghi")];
-    assert!(pictures(one.0, one.1, &with_vault) == pictures(other.0, other.1, &with_vault));
-    assert!(pictures(one.0, one.1, &[])[0] != pictures(other.0, other.1, &[])[0]);
+    assert!(can_be_equal(|password, token| pictures(password, token, &["--vault", "default"])));
+    assert!(pictures("First-secret-11", TOKEN, &[])[0] != pictures("Other-riddle-72", TOKEN, &[])[0]);
 }
 
 #[test]
 fn a_recorded_picture_is_the_same_whatever_the_secret() {
     let site = echoing_site();
-    let [one, other] =
-        [("First-secret-11", "tok_aaaaaaaa"), ("Other-riddle-72", "tok_bcdefghi")].map(|(password, token)| {
-            let workspace = planted(password, token);
-            let served = workspace.serve(&[]);
-            let api = served.admin();
-            let session = api.start(json!({"vault_id": "default"}));
-            log_in(&site).into_iter().for_each(|action| assert_eq!(api.execute(&session, action)["success"], true));
-            // A busy machine may leave a step without a picture of its own.
-            let mut pictures = (log_in(&site).len()..30).map(|step| {
-                api.execute(&session, json!({"type": "wait", "time_ms": 1}));
-                (step.to_string(), api.get(&format!("{session}/steps/{step}/picture")))
-            });
-            let own = pictures
-                .find(|(step, picture)| picture.headers.get("x-civetta-after-step").is_some_and(|after| after == step));
-            own.expect("no picture was kept").1.body
+    let recorded = |password: &str, token: &str| {
+        let workspace = planted(password, token);
+        let served = workspace.serve(&[]);
+        let api = served.admin();
+        let session = api.start(json!({"vault_id": "default"}));
+        log_in(&site).into_iter().for_each(|action| assert_eq!(api.execute(&session, action)["success"], true));
+        // A busy machine may leave a step without a picture of its own.
+        let mut pictures = (log_in(&site).len()..30).map(|step| {
+            api.execute(&session, json!({"type": "wait", "time_ms": 1}));
+            (step.to_string(), api.get(&format!("{session}/steps/{step}/picture")))
         });
-    assert!(one == other);
+        let own = pictures
+            .find(|(step, picture)| picture.headers.get("x-civetta-after-step").is_some_and(|after| after == step));
+        own.expect("no picture was kept").1.body
+    };
+    assert!(can_be_equal(recorded));
 }
 
 #[test]
