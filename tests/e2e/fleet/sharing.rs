@@ -24,7 +24,7 @@ fn the_tests_of_storage_pass_on_postgresql_and_s3() {
         "identity::vaults::secrets_are",
         "server::keys::one_owner",
     ]);
-    tests.args(["server::queue::", "workflow::functions::a_run_"]);
+    tests.args(["server::queue::", "server::keys::a_plugins_state", "workflow::functions::a_run_"]);
     Run::of(tests.env(Ports::VARIABLE, services.ports.to_variable())).success();
     assert!(services.ports.sql("postgres", "SELECT COUNT(*) FROM pg_database").parse::<u32>().unwrap() > 12);
 }
@@ -95,6 +95,9 @@ fn one_command_moves_a_machines_data_into_a_fleet() {
 
     let node = Node::start(&fleet, &[]);
     assert!(moving().success().contains(r#""records_left":0"#));
+    assert!(moving().failure().contains("has been moved"));
+    assert!(Run::of(&mut alone.serve_command(&[])).failure().contains("has been moved"));
+    std::fs::remove_file(alone.home().join("moved-to-fleet")).unwrap();
     assert!(moving().success().contains(r#""records":0"#));
     let api = node.with_key(&key);
     assert_eq!(api.get(&format!("{profile}/cookies")).json()["cookies"][0]["value"], "crumb");

@@ -38,7 +38,6 @@ pub async fn run(Arguments { command }: Arguments, json: bool) -> Result<()> {
             if records_left > 0 {
                 output::remark(format!("note: the fleet had {records_left} records already, and keeps its own"));
             }
-            output::remark("note: the home is unchanged. A server that runs on it alone would fire its schedules too");
             output::print(
                 json,
                 &moved,

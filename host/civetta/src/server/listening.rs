@@ -20,8 +20,7 @@ use tower::ServiceExt;
 use tracing::Instrument;
 
 use super::access::check_host_and_origin;
-use super::http::drain_if_unread;
-use super::http::{Problem, as_problem};
+use super::http::{Problem, as_problem, drain_if_unread};
 use super::sessions::recording;
 use super::{Caller, NewKey, Scope, Server, ServerOptions};
 use crate::Host;
@@ -56,6 +55,8 @@ impl Server {
                 .map_err(silent)
                 .flatten()
                 .map_err(|error| error.hint("check CIVETTA_S3_URL and the AWS_ variables"))?;
+        } else {
+            super::fleet::refuse_if_moved(host.home())?;
         }
         let reach = Reach { private: options.reaches_private_addresses(), own_ports: vec![options.listen.port()] };
         let server = Self::new(host, options, Some(reach)).await?;

@@ -31,6 +31,7 @@ use percent_encoding::percent_decode_str;
 use tokio_util::task::TaskTracker;
 
 pub use self::lease::{Lease, NodeInfo};
+pub(super) use self::moving::refuse_if_moved;
 pub use self::moving::{Moved, move_into_fleet};
 pub use self::routing::{Rule, route};
 use crate::Host;

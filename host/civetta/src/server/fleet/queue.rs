@@ -49,6 +49,8 @@ impl Server {
                 && let Err(error) = self.queue_due_jobs(fleet, searches).await
             {
                 tracing::error!("jobs could not be queued, and will be later: {}", error.message);
+                // Some were marked as queued. A second message for one that was does no harm.
+                let _ = self.records().mark_due_again().await;
             }
         }
     }
