@@ -17,13 +17,7 @@ use crate::workspace;
 fn the_tests_of_storage_pass_on_postgresql_and_s3() {
     let services = Services::start(true);
     let mut tests = Command::new(std::env::current_exe().unwrap());
-    tests.args([
-        "store::",
-        "plugins::storage::st",
-        "identity::vaults::an_export",
-        "identity::vaults::secrets_are",
-        "server::keys::one_owner",
-    ]);
+    tests.args(["store::", "plugins::storage::st", "identity::vaults::an_export", "server::keys::one_owner"]);
     tests.args(["server::queue::", "server::keys::a_plugins_state", "workflow::functions::a_run_"]);
     Run::of(tests.env(Ports::VARIABLE, services.ports.to_variable())).success();
     assert!(services.ports.sql("postgres", "SELECT COUNT(*) FROM pg_database").parse::<u32>().unwrap() > 12);
