@@ -1,6 +1,6 @@
 // How a page's styles may tell apart elements whose markup and ancestry are the same: by place, state, ID or address.
 
-import { lineageOf, perTask } from "./dom.js";
+import { lineageOf, perTask, remembered } from "./dom.js";
 import { rulesOf } from "./sheets.js";
 
 /** @import {Markup} from "./markup.js" */
@@ -20,10 +20,7 @@ const singularIn = perTask((/** @type {Tree} */ tree) => {
 const matchesIn = perTask((/** @type {Tree} */ tree) => {
   /** @type {Map<string, Set<Element> | null>} */
   const known = new Map();
-  return (/** @type {string} */ selector) => {
-    if (!known.has(selector)) known.set(selector, allMatches(tree, selector));
-    return known.get(selector);
-  };
+  return (/** @type {string} */ selector) => remembered(known, selector, () => allMatches(tree, selector));
 });
 
 /**
@@ -48,10 +45,7 @@ const distinguishersIn = perTask(() => /** @type {Map<Markup, (element: Element)
  */
 export function distinguisherOf(example, markup) {
   const tree = /** @type {Tree} */ (example.getRootNode());
-  const known = distinguishersIn(tree);
-  const distinguisher = known.get(markup) ?? makeDistinguisher(tree, markup);
-  known.set(markup, distinguisher);
-  return distinguisher;
+  return remembered(distinguishersIn(tree), markup, () => makeDistinguisher(tree, markup));
 }
 
 /**

@@ -171,13 +171,25 @@ export function perTask(compute) {
   /** @type {Map<Key, Value>} */
   const cache = new Map();
   return (key) => {
-    const known = cache.get(key);
-    if (known !== undefined) return known;
     if (cache.size === 0) queueMicrotask(() => cache.clear());
-    const value = compute(key);
-    cache.set(key, value);
-    return value;
+    return remembered(cache, key, compute);
   };
+}
+
+/**
+ * What a map has under a key, made now if it has nothing.
+ * @template Key, Value
+ * @param {Map<Key, Value>} known
+ * @param {Key} key
+ * @param {(key: Key) => Value} compute
+ */
+export function remembered(known, key, compute) {
+  let value = known.get(key);
+  if (value === undefined) {
+    value = compute(key);
+    known.set(key, value);
+  }
+  return value;
 }
 
 /**

@@ -24,14 +24,7 @@ const SMALLEST_FIGURE_PX = 24;
 export function controlIn(element, markup, sight, inner, opensOnHover) {
   const { tag } = markup;
   if (inner.operable && (markup.role === "presentation" || markup.role === "none")) return undefined;
-  const native = markup.mayBeOperable || (sight.isBox && Reflect.get(element, "editContext"));
-  const role = OPERABLE_ROLES.has(markup.role)
-    ? markup.role
-    : markup.isLink
-      ? "link"
-      : native
-        ? operableRoleOf(element)
-        : "";
+  const role = operableRoleOf(element, markup, sight);
   if (role) {
     inner.operable = true;
     return describeControl(element, role, markup.attributes);
@@ -75,8 +68,15 @@ export function fieldIn(element, markup) {
     : describeControl(element, implicitRoleOf(element));
 }
 
-/** @param {Element} element */
-function operableRoleOf(element) {
+/**
+ * @param {Element} element
+ * @param {Markup} markup
+ * @param {Sight} sight
+ */
+function operableRoleOf(element, markup, sight) {
+  if (OPERABLE_ROLES.has(markup.role)) return markup.role;
+  if (markup.isLink) return "link";
+  if (!markup.mayBeOperable && !(sight.isBox && Reflect.get(element, "editContext"))) return "";
   const role = implicitRoleOf(element);
   return OPERABLE_ROLES.has(role) || role === "listbox" ? role : "";
 }
@@ -101,10 +101,10 @@ export function noteEditor({ element, shown }, { region, depth }) {
  * @param {Sight} sight
  * @param {Surroundings} outer
  */
-export function isTransparentField({ element, isBox, placed, faded, style }, outer) {
-  const { width, height } = element.getBoundingClientRect();
-  const large = isBox && width > 4 && height > 4;
-  return large && placed && faded && outer.sight?.shown === true && style.visibility === "visible";
+export function isTransparentField(sight, outer) {
+  const { rect, placed, faded } = sight;
+  if (!rect || !placed || !faded || !outer.sight?.shown) return false;
+  return rect.width > 4 && rect.height > 4 && sight.style.visibility === "visible";
 }
 
 /**

@@ -126,7 +126,6 @@ export function look(element, markup, parent, family) {
   if (isHidden && parent?.shown) sight.veiled = isVeiled(markup, sight, parent);
   sight.shown = sight.placed && !sight.faded && (!isHidden || sight.veiled);
   if (placed && !sight.placed) kind.staysPut = false;
-  else if (sight.placed && sight.rect && isRoomy(sight.rect)) kind.staysPut ??= true;
   const isOrdinary = drawn && sight.shown && !sight.veiled && !sight.lifted && !(flows && sight.isBox);
   if (isOrdinary && !faded && sight.bounds === bounds) kind.plainDisplay = display;
   return sight;
@@ -143,7 +142,6 @@ function looksPlain(sight) {
     const rect = sight.element.getBoundingClientRect();
     if (!isRoomy(rect) || !overlaps(rect, sight.bounds)) return false;
     sight.placed = true;
-    sight.kind.staysPut ??= true;
     noteRect(sight, rect);
   }
   sight.shown = sight.placed && !sight.faded;
@@ -162,6 +160,7 @@ function isRoomy(rect) {
 function noteRect(sight, rect) {
   const { bounds } = sight;
   sight.rect = rect;
+  if (sight.placed && isRoomy(rect)) sight.kind.staysPut ??= true;
   sight.cramped = sticksOut(rect, bounds);
   sight.exacting = bounds.cuts || !sight.placed || rect.left < bounds.left - 1 || rect.top < bounds.top - 1;
 }
