@@ -10,9 +10,7 @@ use url::Url;
 
 use crate::cdp::Channel;
 use crate::emulation::Disguise;
-use crate::gate::Gate;
-use crate::proxy_relay::ProxyRelay;
-use crate::site_limit::SiteLimit;
+use crate::route::Route;
 use crate::tracking::{TabState, Tracker, intercept_documents};
 use crate::{Browser, Document, Emulation, Happening, NetworkEntry, Proxy, Reach, Tab, TabSummary};
 
@@ -20,9 +18,7 @@ use crate::{Browser, Document, Emulation, Happening, NetworkEntry, Proxy, Reach,
 pub struct Context {
     pub(crate) tracker: Arc<Tracker>,
     browser: Browser,
-    _site_limit: Option<SiteLimit>,
-    relay: Option<ProxyRelay>,
-    gate: Option<Gate>,
+    route: Route,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -54,20 +50,14 @@ pub struct DialogAnswer {
 impl Context {
     pub(crate) async fn open(browser: Browser, options: ContextOptions) -> Result<Self> {
         let root = &browser.0.root;
-        let sites = &options.allowed_sites;
         let disguise = Disguise::new(&options.emulation, browser.0.version.get_or_init(Default::default))?;
-        let (relay, gate, site_limit) = match (options.proxy, options.reach.filter(|_| !browser.is_attached())) {
-            (Some(proxy), reach) => (Some(ProxyRelay::start(proxy, sites.clone(), reach).await?), None, None),
-            (None, Some(reach)) => (None, Some(Gate::open(reach, sites.clone()).await?), None),
-            (None, None) => (None, None, (!sites.is_empty()).then(|| SiteLimit::new(sites)).transpose()?),
-        };
-        let route = relay.as_ref().map(|relay| (&relay.address, &relay.bypass));
-        let route = route.or(gate.as_ref().map(|gate| (&gate.address, &gate.bypass)));
-        let route = route.or(site_limit.as_ref().map(|limit| (&limit.proxy, &limit.bypass)));
+        let reach = options.reach.filter(|_| !browser.is_attached());
+        let route = Route::open(options.proxy, reach, options.allowed_sites).await?;
+        let (proxy_server, proxy_bypass_list) = route.proxy_settings().unzip();
         let creating = root.send(target::CreateBrowserContextParams {
             dispose_on_detach: Some(true),
-            proxy_server: route.map(|(proxy, _)| proxy.clone()),
-            proxy_bypass_list: route.map(|(_, bypass)| bypass.clone()),
+            proxy_server,
+            proxy_bypass_list,
             ..Default::default()
         });
         let id = creating.read::<target::CreateBrowserContextReturns>().await?.browser_context_id;
@@ -80,7 +70,7 @@ impl Context {
         });
         let tracker = Tracker::new(root.clone(), id.into(), folder, options.viewport, disguise);
         browser.0.contexts.lock().insert(tracker.context_id.clone(), Arc::downgrade(&tracker));
-        let context = Self { tracker, browser, _site_limit: site_limit, relay, gate };
+        let context = Self { tracker, browser, route };
         let folder = &context.tracker.folder;
         std::fs::create_dir(folder).map_err(|cause| Error::io(format!("create {}", folder.display()), cause))?;
         if options.emulation.time_zone.is_some() {
@@ -91,8 +81,7 @@ impl Context {
 
     /// A failure to load a page, in the proxy's words if that was the cause.
     pub fn blame_proxy(&self, error: Error) -> Error {
-        let by_relay = self.relay.as_ref().and_then(|relay| relay.explain(&error));
-        by_relay.or_else(|| self.gate.as_ref()?.explain(&error)).unwrap_or(error)
+        self.route.explain(&error).unwrap_or(error)
     }
 
     pub fn traffic(&self) -> crate::Traffic {

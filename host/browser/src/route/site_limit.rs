@@ -1,7 +1,6 @@
 //! Keeps a context's traffic to a list of sites, below the level of pages.
 //!
-//! Everything is sent to a proxy that refuses all connections, and the allowed sites bypass it. That holds for what
-//! request interception cannot see, such as WebSockets and workers.
+//! Everything is sent to a proxy that refuses all connections, and the allowed sites bypass it.
 
 use std::net::Ipv4Addr;
 
@@ -11,7 +10,8 @@ use tokio::net::TcpSocket;
 pub(crate) struct SiteLimit {
     /// Bound so that nobody else can take the port, and never listening.
     _dead_end: TcpSocket,
-    pub proxy: String,
+    /// What the browser is given as its proxy.
+    pub address: String,
     pub bypass: String,
 }
 
@@ -25,7 +25,7 @@ impl SiteLimit {
         let (address, socket) = bind().map_err(|cause| Error::io("reserve a port on loopback", cause))?;
         // Loopback bypasses any proxy unless it is subtracted, and later rules override earlier ones.
         let rules: Vec<_> = ["<-loopback>".to_owned()].into_iter().chain(sites.iter().flat_map(bypass_rules)).collect();
-        Ok(Self { _dead_end: socket, proxy: format!("http://{address}"), bypass: rules.join(";") })
+        Ok(Self { _dead_end: socket, address: format!("http://{address}"), bypass: rules.join(";") })
     }
 }
 

@@ -23,8 +23,8 @@ use tokio::sync::OnceCell;
 use tower_service::Service;
 use url::Url;
 
-use crate::doorway::Doorway;
-use crate::{Proxy, Reach};
+use super::doorway::Doorway;
+use super::{Proxy, Reach, is_allowed};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -35,11 +35,11 @@ pub(crate) struct ProxyRelay {
     /// What the browser is given as its proxy.
     pub address: String,
     pub bypass: String,
-    route: Arc<Route>,
+    upstream: Arc<Upstream>,
     _doorway: Doorway,
 }
 
-struct Route {
+struct Upstream {
     proxy: Proxy,
     allowed_sites: Vec<SitePattern>,
     reach: Option<Reach>,
@@ -56,24 +56,24 @@ impl ProxyRelay {
         }
         // Loopback bypasses any proxy unless it is subtracted.
         let bypass = format!("<-loopback>,{}", proxy.bypass.as_deref().unwrap_or_default());
-        let route =
-            Arc::new(Route { proxy, allowed_sites, reach, is_nearby: OnceCell::new(), failure: Mutex::default() });
-        let attending = route.clone();
+        let upstream =
+            Arc::new(Upstream { proxy, allowed_sites, reach, is_nearby: OnceCell::new(), failure: Mutex::default() });
+        let attending = upstream.clone();
         let doorway = Doorway::open(move |browser| attending.clone().attend(browser)).await?;
-        Ok(Self { address: format!("http://{}", doorway.address), bypass, route, _doorway: doorway })
+        Ok(Self { address: format!("http://{}", doorway.address), bypass, upstream, _doorway: doorway })
     }
 
     /// The browser learns only that its connection was dropped.
     pub fn explain(&self, error: &Error) -> Option<Error> {
-        let (host, cause) = self.route.failure.lock().clone()?;
+        let (host, cause) = self.upstream.failure.lock().clone()?;
         (error.code == ErrorCode::NavigationFailed && error.message.contains(&host)).then(|| {
-            let message = format!("could not reach {host} through the proxy {}: {cause}", self.route.proxy);
+            let message = format!("could not reach {host} through the proxy {}: {cause}", self.upstream.proxy);
             Error::new(error.code, message).hint("check the proxy; no direct connection was tried")
         })
     }
 }
 
-impl Route {
+impl Upstream {
     async fn attend(self: Arc<Self>, browser: TcpStream) -> hyper::Result<()> {
         let service = service_fn(move |request| self.clone().answer(request));
         let mut server = hyper::server::conn::http1::Builder::new();
@@ -106,8 +106,7 @@ impl Route {
         let schemes: &[&str] = if method == Method::CONNECT { &["https", "ws"] } else { &["http"] };
         let urls = schemes.iter().map(|scheme| Url::parse(&format!("{scheme}://{authority}")));
         let urls = urls.collect::<Result<Vec<_>, _>>()?;
-        let is_allowed = |url| self.allowed_sites.iter().any(|site| site.matches(url));
-        if !self.allowed_sites.is_empty() && !urls.iter().any(is_allowed) {
+        if !is_allowed(&self.allowed_sites, &urls) {
             return Err("the session is limited to other sites".into());
         }
         let Some(reach) = &self.reach else { return Ok(()) };

@@ -8,7 +8,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 /// It closes when it is dropped, and so do its connections.
-pub(crate) struct Doorway {
+pub(super) struct Doorway {
     pub address: SocketAddr,
     _listening: JoinSet<()>,
 }

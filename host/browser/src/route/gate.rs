@@ -15,8 +15,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use url::{Host, Url};
 
-use crate::Reach;
-use crate::doorway::Doorway;
+use super::doorway::Doorway;
+use super::{Reach, is_allowed};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 /// Before a host's next address is tried beside the last.
@@ -75,9 +75,9 @@ impl Rules {
     }
 
     async fn connect(&self, host: &Host, port: u16) -> Result<TcpStream> {
-        let mut urls =
+        let urls =
             ["https", "http"].into_iter().filter_map(|scheme| Url::parse(&format!("{scheme}://{host}:{port}")).ok());
-        if !self.allowed_sites.is_empty() && !urls.any(|url| self.allowed_sites.iter().any(|site| site.matches(&url))) {
+        if !is_allowed(&self.allowed_sites, &urls.collect::<Vec<_>>()) {
             let message = format!("{host}:{port} is not among the sites that this session is limited to");
             return Err(Error::new(ErrorCode::OriginDenied, message));
         }
