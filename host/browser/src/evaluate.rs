@@ -30,12 +30,13 @@ impl Tab {
     async fn value_of(&self, code: &str) -> Result<Value> {
         // Compiling tells code that needs wrapping from code that throws a syntax error after it has done something.
         let is_script = self.compiles(code).await?;
-        let mut wrappings =
-            [format!("(async () => ({code}\n))()"), format!("(async () => {{{code}\n}})()")].into_iter();
-        let expression = match wrappings.next() {
-            _ if is_script && !code.trim_start().starts_with('{') => format!("{{{code}\n}}"),
-            Some(as_expression) if self.compiles(&as_expression).await? => as_expression,
-            _ => wrappings.next().unwrap_or_default(),
+        let as_expression = format!("(async () => ({code}\n))()");
+        let expression = if is_script && !code.trim_start().starts_with('{') {
+            format!("{{{code}\n}}")
+        } else if self.compiles(&as_expression).await? {
+            as_expression
+        } else {
+            format!("(async () => {{{code}\n}})()")
         };
         let mut result = outcome_of(self.channel.send(runtime::EvaluateParams {
             await_promise: Some(true),

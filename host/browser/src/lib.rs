@@ -12,6 +12,7 @@ mod cdp;
 mod census;
 mod console;
 mod context;
+mod cookies;
 mod document;
 mod downloads;
 mod element;

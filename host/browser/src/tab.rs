@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chromiumoxide::cdp::browser_protocol::{network, page, target};
+use chromiumoxide::cdp::browser_protocol::{page, target};
 use civetta_core::Result;
 use serde::Deserialize;
 use url::Url;
@@ -29,22 +29,6 @@ pub struct TabSummary {
 }
 
 impl Tab {
-    /// The names and values of the cookies that it would send to `url`.
-    pub async fn cookies_for(&self, url: &Url) -> Result<Vec<(String, String)>> {
-        #[derive(Deserialize)]
-        struct Cookie {
-            name: String,
-            value: String,
-        }
-        #[derive(Deserialize)]
-        struct Jar {
-            cookies: Vec<Cookie>,
-        }
-        let jar: Jar =
-            self.channel.send(network::GetCookiesParams { urls: Some(vec![url.to_string()]) }).read().await?;
-        Ok(jar.cookies.into_iter().map(|cookie| (cookie.name, cookie.value)).collect())
-    }
-
     pub(crate) fn read<T>(&self, read: impl FnOnce(&TabState) -> T) -> Result<T> {
         let gone = || if self.channel.is_connected() { page_gone() } else { crate::cdp::browser_gone() };
         self.tracker.state().tab(&self.id).map(read).ok_or_else(gone)
