@@ -5,6 +5,7 @@ mod main_content;
 mod markdown;
 mod observation;
 mod page;
+mod parse;
 mod table;
 #[cfg(test)]
 mod test_pages;

@@ -66,8 +66,5 @@ pub(super) fn measure(page: &Page, omitted: &[bool]) -> Vec<Amount> {
 
 /// The sum over a run of siblings.
 pub(super) fn total(page: &Page, nodes: &Range<usize>, amounts: &[Amount], part: fn(&Amount) -> usize) -> usize {
-    let within = |index: usize| (index < nodes.end).then_some(index);
-    std::iter::successors(within(nodes.start), |&index| within(page.nodes[index].end))
-        .map(|at| part(&amounts[at]))
-        .sum()
+    page.siblings(nodes.clone()).map(|at| part(&amounts[at])).sum()
 }

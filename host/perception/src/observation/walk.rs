@@ -63,6 +63,15 @@ pub(super) fn walk(page: &Page) -> Walked {
     walker.walked
 }
 
+impl Scope {
+    /// An element that was not measured keeps the place of what is around it.
+    fn place_at(&mut self, element: &Element) {
+        if let Some(Rect(left, top, width, height)) = element.rect {
+            self.rect = Rect(left.saturating_add(self.origin.0), top.saturating_add(self.origin.1), width, height);
+        }
+    }
+}
+
 impl Walker<'_> {
     fn visit(&mut self, nodes: Range<usize>) {
         let mut open: Vec<Open> = Vec::new();
@@ -106,9 +115,7 @@ impl Walker<'_> {
         let opened = Open { node: index, outer: self.scope, first_line: self.walked.lines.len(), breaks_line };
         let scope = &mut self.scope;
         scope.end = self.page.nodes[index].end;
-        if let Some(Rect(left, top, width, height)) = element.rect {
-            scope.rect = Rect(left.saturating_add(scope.origin.0), top.saturating_add(scope.origin.1), width, height);
-        }
+        scope.place_at(element);
         scope.preformatted = element.preformatted.unwrap_or(scope.preformatted);
         scope.in_alert |= is_alert(element);
         scope.in_overlay |= element.overlay;
@@ -223,9 +230,8 @@ impl Walker<'_> {
             return self.visit(row..page.nodes[row].end);
         }
         let table = self.scope;
-        if let Some(Rect(left, top, width, height)) = page.element(row).and_then(|row| row.rect) {
-            self.scope.rect =
-                Rect(left.saturating_add(table.origin.0), top.saturating_add(table.origin.1), width, height);
+        if let Some(element) = page.element(row) {
+            self.scope.place_at(element);
         }
         let listed = describe(page, row).map(|description| Box::new(description.listed));
         if listed.is_some() || texts.iter().any(|text| !text.is_empty()) {
