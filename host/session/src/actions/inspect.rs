@@ -4,7 +4,7 @@ use civetta_core::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Act, BuiltIn, WITH_DIALOGS, transfer};
+use super::{Act, BuiltIn, WITH_DIALOGS, download};
 use crate::{Access, Effect, ObserveOptions, Outcome, Page, ScrapeOptions, ScreenshotOptions};
 
 const READING_TIMEOUT_MS: u64 = 120_000;
@@ -97,7 +97,7 @@ impl BuiltIn for Screenshot {
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
         let name = if self.options.png { "screenshot.png" } else { "screenshot.jpg" };
-        transfer::save(act, name, act.page.screenshot(&self.options).await?.bytes).await
+        download::save(act, name, act.page.screenshot(&self.options).await?.bytes).await
     }
 }
 

@@ -7,6 +7,7 @@ mod act;
 mod captcha;
 mod choose;
 mod code_boxes;
+mod download;
 mod dropdown;
 mod editor;
 mod fill;
@@ -21,7 +22,7 @@ mod pointer;
 mod scroll;
 mod secret;
 mod tabs;
-mod transfer;
+mod upload;
 mod wait;
 
 use std::marker::PhantomData;
@@ -66,9 +67,9 @@ pub(crate) fn all() -> Vec<Action> {
         action::<scroll::ScrollDown>(),
         action::<scroll::ScrollLeft>(),
         action::<scroll::ScrollRight>(),
-        action::<transfer::Upload>(),
-        action::<transfer::Download>(),
-        action::<transfer::SavePdf>(),
+        action::<upload::Upload>(),
+        action::<download::Download>(),
+        action::<download::SavePdf>(),
         action::<wait::Wait>(),
         action::<wait::WaitFor>(),
         action::<inspect::Observe>(),

@@ -1,10 +1,10 @@
-//! Files into the page and out of it.
+//! Files out of the page, and into the session's own.
 
 use std::io::Cursor;
 use std::path::Path;
 use std::time::Duration;
 
-use civetta_browser::{Button, Document, Element, FieldKind, Happening};
+use civetta_browser::{Button, Document, Happening};
 use civetta_core::{Error, ErrorCode, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,24 +12,11 @@ use serde_json::{Value, json};
 use tokio::time::{timeout, timeout_at};
 use url::Url;
 
-use super::locator::Quarry;
 use super::{Act, BuiltIn, Locator, ON_ELEMENT, navigate};
 use crate::{Access, Effect, Outcome};
 
-/// From the page's having settled after a click to the browser's word that a chooser or a download has begun.
-const CHOOSER_PATIENCE: Duration = Duration::from_secs(1);
+/// From the page's having settled after a click to the browser's word that a download has begun.
 const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(5);
-
-/// Give a file to a file input, a button that asks for one, or a drop zone.
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Upload {
-    #[serde(flatten)]
-    locator: Locator,
-    /// One of the session's files, or a path in the folder that uploads may come from.
-    file_path: Option<String>,
-    /// Several files, in place of `file_path`.
-    file_paths: Option<Vec<String>>,
-}
 
 /// Save what a link, button or image leads to among the session's files. With no element, the file that the tab shows.
 #[derive(Deserialize, JsonSchema)]
@@ -43,79 +30,6 @@ pub(super) struct Download {
 pub(super) struct SavePdf {
     /// The file's name (default page.pdf).
     file_name: Option<String>,
-}
-
-impl BuiltIn for Upload {
-    const NAME: &'static str = "upload_file";
-    const EFFECT: Effect = Effect::MaySubmit;
-    const MANNER: &'static [&'static str] = ON_ELEMENT;
-
-    async fn perform(self, act: &Act) -> Result<Outcome> {
-        let asked: Vec<_> = self.file_path.iter().chain(self.file_paths.iter().flatten()).collect();
-        if asked.is_empty() {
-            return Err(Error::new(ErrorCode::InvalidInput, "name the file to upload in `file_path`"));
-        }
-        let mut quarry = act.find(&self.locator, Access::Upload).await?;
-        let mut files = Vec::new();
-        for path in asked {
-            files.push(
-                act.page
-                    .session
-                    .0
-                    .files
-                    .stage(path, act.page.upload_folder.clone(), act.context.upload_folder()?)
-                    .await?,
-            );
-        }
-        let names: Vec<_> = files.iter().map(|file| name_of(file)).collect();
-        let verb = match file_input(act, &mut quarry).await? {
-            Some(input) => {
-                let (_, field) = input.field().await?;
-                if field.disabled || (files.len() > 1 && !field.multiple) {
-                    return Err(quarry.not_actionable(if field.disabled {
-                        "is disabled"
-                    } else {
-                        "takes only one file"
-                    }));
-                }
-                act.page.policy.permit(Access::Upload, input.document().origin()).await?;
-                input.document().begin_action().await?;
-                act.touch(input.document());
-                input.set_files(&files).await?;
-                act.settle().await?;
-                if input.field().await.is_ok_and(|(_, field)| field.value.is_empty()) {
-                    act.page.report("the page then emptied the field, having either taken the file or refused it");
-                }
-                "gave"
-            }
-            None if quarry.reach(false, false).await?.drop_files(&files).await? => "dropped",
-            None => {
-                return Err(Error::new(
-                    ErrorCode::NoEffect,
-                    format!("{} asked for no file when clicked, and takes no drop", quarry.name),
-                ));
-            }
-        };
-        Ok(Outcome::new(format!(
-            "{verb} {} {} {}",
-            names.join(", "),
-            if verb == "gave" { "to" } else { "on" },
-            quarry.name
-        )))
-    }
-}
-
-/// The input that the element is, or that clicking it opens a chooser for.
-async fn file_input(act: &Act, quarry: &mut Quarry<'_>) -> Result<Option<Element>> {
-    let named = quarry.element.clone();
-    match quarry.field().await?.kind {
-        FieldKind::File => return Ok(Some(quarry.element.clone())),
-        FieldKind::Other => {}
-        _ => quarry.element = named,
-    }
-    quarry.click(Button::Left, 1, 0).await?;
-    act.settle().await?;
-    timeout(CHOOSER_PATIENCE, act.context.until_file_chooser()).await.ok().transpose()
 }
 
 impl BuiltIn for Download {
@@ -226,6 +140,6 @@ fn file_data(path: &Path) -> Value {
     json!({"name": name_of(path)})
 }
 
-fn name_of(path: &Path) -> String {
+pub(super) fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
