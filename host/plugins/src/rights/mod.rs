@@ -9,12 +9,13 @@ use std::fmt;
 
 use civetta_core::{Error, ErrorCode, Result, SitePattern};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 pub(crate) use grant::Authority;
 pub use grant::Grant;
 
 /// What a [`Right`] allows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Read,
@@ -70,30 +71,9 @@ enum Written {
 }
 
 impl Kind {
-    pub const ALL: [Self; 19] = {
-        use Kind::*;
-        [
-            Read,
-            Interact,
-            Navigate,
-            Carry,
-            Script,
-            Cookies,
-            Upload,
-            Download,
-            Http,
-            Tls,
-            ReadFiles,
-            WriteFiles,
-            Secrets,
-            State,
-            ModelTokens,
-            MemoryMb,
-            TimeoutMs,
-            OutputKb,
-            StoredMb,
-        ]
-    };
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
 
     /// What a plugin has without asking, and the most that it can be given, for the kinds that are amounts.
     pub fn amounts(self) -> Option<(u64, u64)> {

@@ -32,7 +32,7 @@ impl Kind {
 impl Rights {
     /// One line for each kind.
     pub fn in_words(&self) -> Vec<String> {
-        let present = Kind::ALL.into_iter().filter(|&kind| self.of(kind).next().is_some());
+        let present = Kind::all().filter(|&kind| self.of(kind).next().is_some());
         present.map(|kind| kind.phrase(&self.scopes(kind))).collect()
     }
 
@@ -65,7 +65,7 @@ impl Rights {
                 _ => return None,
             })
         };
-        Kind::ALL.into_iter().filter(|&kind| has(kind)).filter_map(way).collect()
+        Kind::all().filter(|&kind| has(kind)).filter_map(way).collect()
     }
 
     fn scopes(&self, kind: Kind) -> String {

@@ -21,7 +21,7 @@ fn option(kind: Kind) -> Arg {
 
 impl Args for RightOptions {
     fn augment_args(command: Command) -> Command {
-        command.args(Kind::ALL.map(option))
+        command.args(Kind::all().map(option))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -31,7 +31,7 @@ impl Args for RightOptions {
 
 impl FromArgMatches for RightOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self(Kind::ALL.iter().flat_map(|kind| matches.get_many::<Right>(&kind.flag())).flatten().cloned().collect()))
+        Ok(Self(Kind::all().flat_map(|kind| matches.get_many::<Right>(&kind.flag())).flatten().cloned().collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
