@@ -55,6 +55,7 @@ mod imp {
     pub use tokio::net::windows::named_pipe::NamedPipeServer as Accepted;
     use tokio::net::windows::named_pipe::ServerOptions;
     use windows_sys::Win32::Foundation::ERROR_PIPE_BUSY;
+    use windows_sys::Win32::System::Pipes::WaitNamedPipeW;
 
     use super::{Path, io};
 
@@ -96,10 +97,18 @@ mod imp {
             match File::options().read(true).write(true).open(&name) {
                 // Between one caller and the next instance.
                 Err(cause) if is_busy(&cause) && began.elapsed() < BUSY_PATIENCE => {
-                    std::thread::sleep(Duration::from_millis(5));
+                    wait_for_instance(&name, BUSY_PATIENCE.saturating_sub(began.elapsed()));
                 }
                 opened => return opened,
             }
         }
+    }
+
+    /// Another caller may take the instance first, so only opening the pipe again tells how the wait ended.
+    #[expect(unsafe_code)]
+    fn wait_for_instance(name: &str, patience: Duration) {
+        let name: Vec<u16> = name.encode_utf16().chain([0]).collect();
+        // SAFETY: the name ends with a zero, and outlives the call.
+        unsafe { WaitNamedPipeW(name.as_ptr(), patience.as_millis() as u32) };
     }
 }
