@@ -1,6 +1,8 @@
 //! One suite for the library's client, run in this process and against a server.
 
-use civetta::client::{AgentRequest, Client, CloseReason, Credentials, PersonaRequest, Reply, SessionStatus};
+use civetta::client::{
+    AgentRequest, Client, CloseReason, Credentials, PersonaRequest, Reply, SessionRequest, SessionStatus,
+};
 use civetta::{Action, Effect, ErrorCode, Home, Host, HostOptions, Page, ScreenshotOptions};
 use civetta_agent::{Model, ModelOptions};
 use civetta_test_support::{Reply as Says, ScriptedModel, Served, Workspace};
@@ -57,6 +59,7 @@ macro_rules! both_ways {
 both_ways! {
     a_session_browses: [],
     dropping_ends_a_session_unless_it_is_kept: [],
+    a_recorded_session_has_a_replay_once_it_has_ended: [],
     vaults_personas_and_profiles: [],
     an_agent_asks_and_answers: [
         Says::Actions(json!([{"type": "help", "reason": "Whose name?"}])),
@@ -109,6 +112,17 @@ async fn dropping_ends_a_session_unless_it_is_kept(client: Client) {
     client.session_by_id(&kept).observe().await.unwrap();
     assert_eq!(client.sessions(true).await.unwrap()[0].session_id, kept);
     assert_eq!(client.session_by_id(&kept).stop().await.unwrap().status, SessionStatus::Closed);
+}
+
+async fn a_recorded_session_has_a_replay_once_it_has_ended(client: Client) {
+    let (viewport_width, viewport_height) = (Some(320), Some(240));
+    let request =
+        SessionRequest { recording: Some(true), viewport_width, viewport_height, ..SessionRequest::default() };
+    let (site, session) = (site(), client.session_with(request).await.unwrap());
+    session.goto(&site.url("/")).await.unwrap();
+    assert!(session.replay().await.unwrap_err().message.contains("still active"));
+    let ended = client.session_by_id(&session.stop().await.unwrap().session_id);
+    assert_eq!(&ended.replay().await.unwrap()[4..8], b"ftyp");
 }
 
 async fn vaults_personas_and_profiles(client: Client) {
