@@ -18,16 +18,46 @@ mod server;
 mod store;
 mod workflow;
 
+use std::ffi::OsString;
+
+use civetta::{Home, HostOptions};
 use civetta_test_support::Workspace;
 
 /// To their tests the browser is only a means, so they take the quicker one if `QUICK_BROWSER` names one.
-const NOT_ABOUT_THE_BROWSER: [&str; 7] = ["agent", "console", "manual", "plugins", "server", "store", "workflow"];
+const NOT_ABOUT_THE_BROWSER: &[&str] = &[
+    "agent::",
+    "console::",
+    "identity::captchas::",
+    "identity::every_feature::",
+    "identity::personas::",
+    "identity::vaults::",
+    "manual::",
+    "plugins::",
+    "scrape::",
+    "selectors::",
+    "server::",
+    "store::",
+    "workflow::",
+];
 
 pub fn workspace() -> Workspace {
-    let (workspace, test) = (Workspace::new(env!("CARGO_BIN_EXE_civetta")), std::thread::current());
-    let module = test.name().and_then(|name| name.split("::").next()).unwrap_or_default();
-    match std::env::var_os("QUICK_BROWSER").filter(|path| !path.is_empty()) {
-        Some(path) if NOT_ABOUT_THE_BROWSER.contains(&module) => workspace.with_env("LOOPBACK_BROWSER", path),
-        _ => workspace,
+    let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
+    match quick_browser() {
+        Some(path) => workspace.with_env("LOOPBACK_BROWSER", path),
+        None => workspace,
     }
+}
+
+/// For a host in this process, with the home and the browser that the binary would have.
+pub fn host_options(workspace: &Workspace) -> HostOptions {
+    let (mut options, usual) = (HostOptions::new(Home::new(workspace.home())), Workspace::browser());
+    options.browser.executable =
+        Some(if quick_browser().is_some() { usual.with_file_name("quick-browser") } else { usual });
+    options
+}
+
+fn quick_browser() -> Option<OsString> {
+    let test = std::thread::current();
+    let is_means = test.name().is_some_and(|name| NOT_ABOUT_THE_BROWSER.iter().any(|module| name.starts_with(module)));
+    std::env::var_os("QUICK_BROWSER").filter(|path| is_means && !path.is_empty())
 }

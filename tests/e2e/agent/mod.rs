@@ -29,9 +29,7 @@ struct Rig {
 impl Rig {
     async fn new() -> Self {
         let workspace = crate::workspace();
-        let mut options = civetta::HostOptions::new(civetta::Home::new(workspace.home()));
-        options.browser.executable = Some(Workspace::browser());
-        let host = Host::start(options).await.unwrap();
+        let host = Host::start(crate::host_options(&workspace)).await.unwrap();
         Self { session: host.session(), host, _workspace: workspace }
     }
 

@@ -124,7 +124,7 @@ fn with_component(component: &[u8], asks: &str) -> Workspace {
 
 /// A host in this process, as a program that uses the library has it.
 async fn in_process(workspace: &Workspace) -> civetta::Host {
-    civetta::Host::start(civetta::HostOptions::new(civetta::Home::new(workspace.home()))).await.unwrap()
+    civetta::Host::start(crate::host_options(workspace)).await.unwrap()
 }
 
 #[track_caller]

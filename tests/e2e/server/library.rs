@@ -3,9 +3,9 @@
 use civetta::client::{
     AgentRequest, Client, CloseReason, Credentials, PersonaRequest, Reply, SessionRequest, SessionStatus,
 };
-use civetta::{Action, Effect, ErrorCode, Home, Host, HostOptions, Page, ScreenshotOptions};
+use civetta::{Action, Effect, ErrorCode, Host, Page, ScreenshotOptions};
 use civetta_agent::{Model, ModelOptions};
-use civetta_test_support::{Reply as Says, ScriptedModel, Served, Workspace};
+use civetta_test_support::{Reply as Says, ScriptedModel, Served};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -16,8 +16,7 @@ use crate::workspace;
 
 fn in_process(model: &ScriptedModel, test: impl AsyncFnOnce(Client)) {
     let (workspace, name) = (workspace(), ScriptedModel::NAMES[0]);
-    let mut options = HostOptions::new(Home::new(workspace.home()));
-    options.browser.executable = Some(Workspace::browser());
+    let options = crate::host_options(&workspace);
     let reach = ModelOptions {
         base_url: Some(model.base_url(name)),
         key: Some(ScriptedModel::KEY.to_owned()),

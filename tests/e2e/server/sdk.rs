@@ -62,7 +62,14 @@ fn the_newer_sdk_works_unmodified() {
     pytest("1.10.0", NEWER_FILES);
 }
 
+/// Only the older release has agents. Its other files call the routes that the newer one's do.
 #[test]
+fn the_older_sdk_runs_agents() {
+    pytest("1.9.7", &["test_agents.py"]);
+}
+
+#[test]
+#[ignore = "slow"]
 fn the_older_sdk_works_unmodified() {
     pytest("1.9.7", OLDER_FILES);
 }

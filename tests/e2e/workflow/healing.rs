@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use civetta::{Home, Host, HostOptions};
+use civetta::Host;
 use civetta_shop::{PASSWORD, Shop};
 use civetta_test_support::script::{check_out, click, doing};
-use civetta_test_support::{Run, ScriptedModel, Site, Workspace, id_of};
+use civetta_test_support::{Run, ScriptedModel, Site, id_of};
 use civetta_workflow::{Recording, RunOptions, Status, Workflow};
 use futures::StreamExt;
 use parking_lot::Mutex;
@@ -190,9 +190,7 @@ async fn record(host: &Host, shop: &Shop) -> Workflow {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_recording_survives_changes_and_never_takes_the_wrong_element() {
     let workspace = workspace();
-    let mut options = HostOptions::new(Home::new(workspace.home()));
-    options.browser.executable = Some(Workspace::browser());
-    let host = &Host::start(options).await.unwrap();
+    let host = &Host::start(crate::host_options(&workspace)).await.unwrap();
     let (original, route) = &shop(&[]).await;
     let workflow = &record(host, original).await;
     let wanted = &original.records().new_orders()[0].clone();
