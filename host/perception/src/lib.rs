@@ -9,6 +9,7 @@ mod parse;
 mod table;
 #[cfg(test)]
 mod test_pages;
+mod unseen;
 
 pub use captcha::{Captcha, CaptchaKind};
 pub use markdown::{Markdown, MarkdownOptions, markdown};

@@ -1,7 +1,7 @@
 //! Blocks of code: which elements are one, their exact text, and their language.
 
-use super::escape::is_unprintable;
 use crate::page::{Content, Display, Element, Page};
+use crate::unseen::is_unseen;
 
 /// How many nodes to read before deciding what an element is.
 const SAMPLE: usize = 200;
@@ -85,7 +85,7 @@ pub(super) fn text(page: &Page, block: usize) -> String {
         let node = &page.nodes[index];
         match &node.content {
             Content::Text(text) => {
-                code.extend(text.chars().filter(|&c| !is_unprintable(c)).map(|c| if c == '\u{a0}' { ' ' } else { c }));
+                code.extend(text.chars().filter(|&c| !is_unseen(c)).map(|c| if c == '\u{a0}' { ' ' } else { c }));
             }
             Content::Element(element) if element.tag == "button" || is_gutter(page, index, element) => {
                 index = node.end;

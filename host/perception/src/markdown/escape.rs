@@ -15,12 +15,6 @@ pub(super) enum Place {
     Description,
 }
 
-/// Control characters, which could drive the reader's terminal, and characters that only guide line breaking.
-pub(super) fn is_unprintable(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\n' | '\t'))
-        || matches!(character, '\u{ad}' | '\u{200b}' | '\u{feff}')
-}
-
 pub(super) fn address(address: &str) -> String {
     let balanced = is_balanced(address, b'(', b')');
     let mut out = String::with_capacity(address.len());

@@ -6,7 +6,8 @@
 use std::mem;
 
 use super::emphasis::without_broken_emphasis;
-use super::escape::{Escaper, Place, is_unprintable};
+use super::escape::{Escaper, Place};
+use crate::unseen::is_unseen;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Mark {
@@ -65,8 +66,8 @@ impl Inline {
             if number > 0 {
                 self.space();
             }
-            if word.contains(is_unprintable) {
-                self.word(&word.replace(is_unprintable, ""), code);
+            if word.contains(is_unseen) {
+                self.word(&word.replace(is_unseen, ""), code);
             } else {
                 self.word(word, code);
             }

@@ -26,6 +26,12 @@ fn harmless_punctuation_is_left_alone() {
 }
 
 #[test]
+fn characters_that_a_person_cannot_see_are_left_out() {
+    check("<p>a\u{E0048}\u{E0069}b \u{202E}c\u{1b}d\u{200B}e</>", "ab cde");
+    check("<pre>a\u{E0048}\u{2066}\n\tb</>", "```\na\n\tb\n```");
+}
+
+#[test]
 fn lists_nest_and_count() {
     check(
         "<ol start=9><li><p>a</><ul><li>b</><li>c<pre>x\n\n y</></></></><li></><li><p>d</><p>e</></></><p>f</>",

@@ -2,6 +2,7 @@
 
 use super::Id;
 use crate::page::{Content, Display, Element, Page};
+use crate::unseen::is_unseen;
 
 /// How Civetta's own lines begin. A page's text must not pass for one.
 const OWN_OPENINGS: [&str; 9] =
@@ -12,13 +13,6 @@ pub fn estimate_tokens(line: &str) -> usize {
     let wide = line.bytes().filter(|byte| *byte >= 0xE0).count();
     let digits = line.bytes().filter(u8::is_ascii_digit).count();
     (line.len() + digits + wide) / 4 + 2
-}
-
-/// Characters that take no room, with which a page could hide words from a person or reorder them.
-fn is_unseen(character: char) -> bool {
-    matches!(character, '\u{AD}' | '\u{200B}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{FEFF}')
-        || matches!(character, '\u{E0000}'..='\u{E007F}')
-        || character.is_control()
 }
 
 /// Appends text with its white space collapsed.
