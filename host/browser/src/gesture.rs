@@ -79,6 +79,8 @@ impl Tab {
                     "key": key,
                     "code": code,
                     "windowsVirtualKeyCode": key_code,
+                    "location": crate::keyboard::side(code),
+                    "isKeypad": crate::keyboard::is_on_keypad(code),
                     "text": text.as_deref().filter(|_| *down).unwrap_or_default(),
                     "modifiers": native(*modifiers),
                     "commands": if *down { crate::keyboard::editing_commands(code, (*modifiers).into()) } else { Vec::new() },

@@ -17,6 +17,14 @@ const CONTROL: i64 = 2;
 const META: i64 = 4;
 const SHIFT: i64 = 8;
 
+/// What the library's layout lacks.
+static FURTHER_KEYS: [KeyDefinition; 4] = [
+    KeyDefinition { key: "+", key_code: 187, code: "Equal", text: None },
+    KeyDefinition { key: "*", key_code: 56, code: "Digit8", text: None },
+    KeyDefinition { key: "Enter", key_code: 13, code: "NumpadEnter", text: Some("\r") },
+    KeyDefinition { key: "Delete", key_code: 46, code: "NumpadDecimal", text: None },
+];
+
 /// A key with the modifiers held around it, in Playwright's notation: `Enter`, `Control+A`, `Shift+Tab`.
 #[derive(Debug, Clone)]
 pub struct Chord(Vec<Key>);
@@ -83,10 +91,10 @@ impl Key {
             "return" => "Enter",
             _ => typed.trim(),
         };
-        let by_code = USKEYBOARD_LAYOUT.iter().find(|key| key.code.eq_ignore_ascii_case(name) && key.key != "\0");
-        let found = by_code.or_else(|| USKEYBOARD_LAYOUT.iter().find(|key| key.key.eq_ignore_ascii_case(name)));
+        let by_code = layout().find(|key| key.code.eq_ignore_ascii_case(name) && key.key != "\0");
+        let found = by_code.or_else(|| layout().find(|key| key.key.eq_ignore_ascii_case(name)));
         found.map(|key| Self { name: key.key.to_owned(), definition: Some(key) }).ok_or_else(|| {
-            let hint = match closest(name, USKEYBOARD_LAYOUT.iter().map(|key| key.key)) {
+            let hint = match closest(name, layout().map(|key| key.key)) {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => "name a key such as Enter, Escape, ArrowDown or Control+A; to type text, use fill".to_owned(),
             };
@@ -96,7 +104,7 @@ impl Key {
 
     fn typing(character: char) -> Self {
         let name = if character == '\n' { "Enter".to_owned() } else { character.to_string() };
-        let definition = USKEYBOARD_LAYOUT.iter().find(|key| key.key == name && !key.code.starts_with("Numpad"));
+        let definition = layout().find(|key| key.key == name && !is_on_keypad(key.code));
         Self { name, definition }
     }
 
@@ -104,10 +112,16 @@ impl Key {
         MODIFIERS.iter().find(|(name, _)| *name == self.name).map_or(0, |(_, bit)| *bit)
     }
 
+    /// The character that it gives with Shift.
+    fn shifted(&self) -> String {
+        let on_same_key = self.definition.and_then(|own| layout().rfind(|key| key.code == own.code));
+        on_same_key.map_or_else(|| self.name.to_uppercase(), |key| key.key.to_owned())
+    }
+
     fn event(&self, down: bool, held: i64) -> DispatchKeyEventParams {
         let is_character = self.name.chars().count() == 1;
         let name = match (is_character, held) {
-            (true, SHIFT) => self.name.to_uppercase(),
+            (true, SHIFT) => self.shifted(),
             // With Control, a capital in `Control+A` names the key and not Shift.
             (true, 1..SHIFT) => self.name.to_lowercase(),
             _ => self.name.clone(),
@@ -126,11 +140,31 @@ impl Key {
             text,
             code: self.definition.map(|key| key.code.to_owned()),
             windows_virtual_key_code: self.definition.map(|key| key.key_code),
+            location: self.definition.map(|key| side(key.code)),
+            is_keypad: self.definition.map(|key| is_on_keypad(key.code)),
             key: Some(name),
             commands: self.definition.filter(|_| down).map(|key| editing_commands(key.code, held)),
             ..DispatchKeyEventParams::new(kind)
         }
     }
+}
+
+/// A US keyboard. A key's character with Shift comes after its plain one.
+fn layout() -> impl DoubleEndedIterator<Item = &'static KeyDefinition> {
+    USKEYBOARD_LAYOUT.iter().chain(&FURTHER_KEYS)
+}
+
+/// The protocol's `location`, which unlike the DOM's has no value for the keypad.
+pub(crate) fn side(code: &str) -> i64 {
+    match code {
+        "AltLeft" | "ControlLeft" | "MetaLeft" | "ShiftLeft" => 1,
+        "AltRight" | "ControlRight" | "MetaRight" | "ShiftRight" => 2,
+        _ => 0,
+    }
+}
+
+pub(crate) fn is_on_keypad(code: &str) -> bool {
+    code.starts_with("Numpad")
 }
 
 /// On macOS the system turns shortcuts into editing commands, and the protocol's keys do not pass through it.

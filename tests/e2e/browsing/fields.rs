@@ -105,6 +105,20 @@ fn keys_go_to_the_focus() {
 }
 
 #[test]
+fn a_key_has_its_place_on_the_keyboard() {
+    let mut visit = Visit::new();
+    visit.open("<script>onkeydown = e => say(e.key, e.code, e.keyCode, e.location + ';')</script>Keys");
+    for key in ["+", "*", "NumpadAdd", "NumpadEnter", "ControlRight", "ArrowLeft", "Shift+Digit1"] {
+        visit.act("press_key", json!({"key": key})).unwrap();
+    }
+    assert_eq!(
+        visit.said(),
+        "+ Equal 187 0; * Digit8 56 0; + NumpadAdd 107 3; Enter NumpadEnter 13 3; Control ControlRight 17 2; \
+         ArrowLeft ArrowLeft 37 0; Shift ShiftLeft 16 1; ! Digit1 49 0;"
+    );
+}
+
+#[test]
 fn boxes_are_set_not_toggled() {
     let mut visit = Visit::new();
     for body in [
