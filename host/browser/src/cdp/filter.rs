@@ -15,8 +15,9 @@ pub(crate) struct Filter {
     sessions: HashSet<String>,
     /// Those that are attached to the browser itself.
     browsers: HashSet<String>,
+    /// Those that have gone stay, since each session that discovers targets is told of their end by itself.
     targets: HashSet<String>,
-    /// The commands whose answers have to be edited, by session and number.
+    /// The commands whose answers name targets, by session and number.
     listings: HashSet<(String, i64)>,
 }
 
@@ -95,10 +96,11 @@ impl Filter {
             }
             "Target.getTargets" => _ = self.listings.insert((session.clone(), id)),
             "Target.attachToTarget" | "Target.setAutoAttach" => params["flatten"] = true.into(),
-            "Target.createTarget"
-            | "Browser.grantPermissions"
-            | "Browser.resetPermissions"
-            | "Browser.setPermission" => {
+            "Target.createTarget" => {
+                params["browserContextId"] = self.context.as_str().into();
+                self.listings.insert((session.clone(), id));
+            }
+            "Browser.grantPermissions" | "Browser.resetPermissions" | "Browser.setPermission" => {
                 params["browserContextId"] = self.context.as_str().into();
             }
             "Storage.getCookies" | "Storage.setCookies" | "Storage.clearCookies" if on_browser => {
@@ -130,10 +132,12 @@ impl Filter {
             if id == OUR_COMMAND {
                 return effects;
             }
-            if self.listings.remove(&(session.clone(), id))
-                && let Some(targets) = message["result"]["targetInfos"].as_array_mut()
-            {
-                targets.retain(|info| self.admit(info));
+            if self.listings.remove(&(session.clone(), id)) {
+                // A client that has not asked for events hears of the tab that it made only here.
+                self.targets.extend(message["result"]["targetId"].as_str().map(str::to_owned));
+                if let Some(targets) = message.pointer_mut("/result/targetInfos").and_then(Value::as_array_mut) {
+                    targets.retain(|info| self.admit(info));
+                }
             }
         }
         let params = &message["params"];
@@ -152,8 +156,7 @@ impl Filter {
                 self.sessions.remove(&text("sessionId"))
             }
             "Target.targetCreated" | "Target.targetInfoChanged" => self.admit(&params["targetInfo"]),
-            "Target.targetCrashed" => self.targets.contains(&text("targetId")),
-            "Target.targetDestroyed" => self.targets.remove(&text("targetId")),
+            "Target.targetCrashed" | "Target.targetDestroyed" => self.targets.contains(&text("targetId")),
             _ => true,
         };
         if session == self.root {
@@ -189,6 +192,25 @@ mod tests {
     fn attached(context: &str, name: &str) -> Value {
         let params = json!({"sessionId": name, "targetInfo": {"targetId": name, "browserContextId": context}});
         json!({"method": "Target.attachedToTarget", "sessionId": "root", "params": params})
+    }
+
+    #[test]
+    fn a_tab_that_the_client_made_is_its_own() {
+        let mut filter = Filter::new("mine", "root", []);
+        let attach = json!({"id": 9, "method": "Target.attachToTarget", "params": {"targetId": "new"}});
+        assert!(matches!(filter.client_sent(attach.clone())[..], [Effect::ToClient(_)]));
+        for answer in [json!({"id": 1, "error": {"code": -32000}}), json!({"id": 1, "result": {"targetId": "new"}})] {
+            filter.client_sent(json!({"id": 1, "method": "Target.createTarget", "params": {"url": ""}}));
+            let mut sent = answer.clone();
+            sent["sessionId"] = "root".into();
+            assert_eq!(filter.browser_sent(sent), [Effect::ToClient(answer)]);
+        }
+        assert!(matches!(filter.client_sent(attach)[..], [Effect::ToBrowser(_)]));
+
+        for (session, target, shown) in [("root", "new", 1), ("second", "new", 1), ("root", "theirs", 0)] {
+            let end = json!({"method": "Target.targetDestroyed", "sessionId": session, "params": {"targetId": target}});
+            assert_eq!(filter.browser_sent(end).len(), shown, "{target} on {session}");
+        }
     }
 
     #[test]
