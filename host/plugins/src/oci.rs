@@ -1,12 +1,14 @@
 //! Packages in OCI registries, in the CNCF's layout for WebAssembly artifacts.
 
-use civetta_core::{AddressScope, Error, Result};
+use std::time::Duration;
+
+use civetta_core::{AddressScope, Error, ErrorCode, Result};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::config::Architecture;
 use oci_client::manifest::ImageIndexEntry;
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
-use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WasmClient, WasmConfig};
+use oci_wasm::{WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_CONFIG_MEDIA_TYPE, WasmClient, WasmConfig};
 
 use crate::package::invalid;
 use crate::source::{PATIENCE, chain, collect_within};
@@ -16,14 +18,17 @@ use crate::{Package, Source};
 const REGISTRY: &str = "CIVETTA_REGISTRY";
 const USERNAME: &str = "CIVETTA_REGISTRY_USERNAME";
 const PASSWORD: &str = "CIVETTA_REGISTRY_PASSWORD";
+/// The wait for an answer includes the time that sending takes.
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(15 * 60);
 
 pub(crate) async fn pull(reference: &Reference, limit: usize) -> Result<Vec<u8>> {
-    let client = client(reference)?;
+    let client = client(reference, PATIENCE)?;
     let failed = |cause| failure("pull", reference, &cause);
     let (manifest, _) = client.pull_image_manifest(reference, &credentials(reference)).await.map_err(failed)?;
+    let is_webassembly = manifest.config.media_type == WASM_MANIFEST_CONFIG_MEDIA_TYPE;
     match manifest.layers.as_slice() {
         // The stream checks the digest as it ends. Given the whole layer, the client would also try any URL in it.
-        [layer] if layer.media_type == WASM_LAYER_MEDIA_TYPE => {
+        [layer] if is_webassembly && layer.media_type == WASM_LAYER_MEDIA_TYPE => {
             let chunks = client.pull_blob_stream(reference, layer.digest.as_str()).await.map_err(failed)?;
             collect_within(chunks, &reference.to_string(), limit).await
         }
@@ -33,26 +38,30 @@ pub(crate) async fn pull(reference: &Reference, limit: usize) -> Result<Vec<u8>>
 
 /// Publishes a package at an `oci://` source.
 pub async fn push(package: &Package, destination: &Source) -> Result<()> {
-    let Source::Oci(reference) = destination else {
-        return Err(Error::new(civetta_core::ErrorCode::InvalidInput, "a plugin is pushed to oci://REGISTRY/NAME:TAG"));
+    let reference = match destination {
+        // A digest would have to be that of the manifest, which is yet to be written.
+        Source::Oci(reference) if reference.digest().is_none() => reference,
+        _ => return Err(Error::new(ErrorCode::InvalidInput, "a plugin is pushed to oci://REGISTRY/NAME:TAG")),
     };
     let (config, layer) = WasmConfig::from_raw_component(package.bytes().to_vec(), None).map_err(invalid)?;
     let manifest = &package.manifest;
     let annotations =
         [("title", &manifest.name), ("version", &manifest.version), ("description", &manifest.description)];
     let annotations = annotations.map(|(key, value)| (format!("org.opencontainers.image.{key}"), value.clone()));
-    let client = WasmClient::new(client(reference)?);
+    let client = WasmClient::new(client(reference, UPLOAD_PATIENCE)?);
     let pushed = client.push(reference, &credentials(reference), layer, config, Some(annotations.into())).await;
     pushed.map(drop).map_err(|cause| failure("push", reference, cause.as_ref()))
 }
 
 /// Plain HTTP is for a registry on this machine only.
-fn client(reference: &Reference) -> Result<Client> {
+fn client(reference: &Reference, patience: Duration) -> Result<Client> {
     let is_local = AddressScope::is_loopback_host(reference.resolve_registry());
     let config = ClientConfig {
         protocol: if is_local { ClientProtocol::Http } else { ClientProtocol::Https },
         connect_timeout: Some(PATIENCE),
-        read_timeout: Some(PATIENCE),
+        read_timeout: Some(patience),
+        // The client's chunks are 4 MiB, whatever least size a registry asks for in `OCI-Chunk-Min-Length`.
+        use_monolithic_push: true,
         platform_resolver: Some(Box::new(webassembly_entry)),
         // `HTTP_PROXY` would see the login. The client ignores it only when given a proxy, so it gets one to bypass.
         http_proxy: is_local.then(|| format!("http://{}", reference.resolve_registry())),

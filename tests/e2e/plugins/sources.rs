@@ -120,6 +120,30 @@ fn a_pull_finds_the_component_in_an_index_and_asks_the_registry_alone() {
     registry.add_raw(&format!("/v2/greeter/blobs/{}", Digest::of(&component)), &[], &component);
     assert_has(&inspect().success(), &["greeter 0.1.0"]);
     assert!(elsewhere.requests().is_empty());
+
+    let image = manifest.replace("vnd.wasm.config.v0", "vnd.oci.image.config.v1");
+    registry.add_raw("/v2/greeter/manifests/1", &[], image.as_bytes());
+    assert_has(&inspect().failure(), &["is not a WebAssembly artifact"]);
+}
+
+#[test]
+fn a_push_goes_to_a_tag_and_sends_each_blob_whole() {
+    use axum::http::StatusCode;
+    use axum::routing::{post, put};
+
+    // This registry takes no chunks.
+    let begin = async || (StatusCode::ACCEPTED, [("location", "/upload?state=1")]);
+    let store = async |_: axum::body::Bytes| (StatusCode::CREATED, [("location", "/stored")]);
+    let routes = axum::Router::new()
+        .route("/v2/greeter/blobs/uploads/", post(begin))
+        .route("/upload", put(store))
+        .route("/v2/greeter/manifests/1", put(store))
+        .layer(axum::extract::DefaultBodyLimit::disable());
+    let (workspace, registry) = (with_greeter(), Site::with_routes(&[], routes));
+    let push =
+        |end: &str| plugin(&workspace, &format!("push greeter.wasm oci://127.0.0.1:{}/greeter{end}", registry.port()));
+    push(":1").success();
+    assert_has(&push(&format!("@{}", Digest::of(b"other"))).failure(), &["NAME:TAG"]);
 }
 
 #[test]
