@@ -79,7 +79,7 @@ fn a_dot_env_file_gives_keys_and_nothing_else() {
     workspace.write(".env", format!("{settings}OPENAI_API_KEY={}\n", ScriptedModel::KEY));
     let mut command = workspace.command(["run", "Go"]);
     Run::of(command.env("OPENAI_BASE_URL", server.base_url("openai/"))).success();
-    assert!(decoy.requests().is_empty() && server.asked()[0].body["model"] == "gpt-5-mini");
+    assert!(decoy.requests().is_empty() && server.asked()[0].body["model"] == "gpt-5.4-mini");
 }
 
 #[test]

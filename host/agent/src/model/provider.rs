@@ -78,7 +78,7 @@ pub const PROVIDERS: &[Provider] = &[
 
 /// With no model named, the first of these whose key is set is used.
 pub const DEFAULT_MODELS: [&str; 3] =
-    ["gemini/gemini-flash-latest", "openai/gpt-5-mini", "anthropic/claude-sonnet-4-6"];
+    ["gemini/gemini-flash-latest", "openai/gpt-5.4-mini", "anthropic/claude-sonnet-4-6"];
 
 impl Provider {
     /// Splits `provider/model` at its first slash.

@@ -22,7 +22,7 @@ use super::run::{AgentFlags, interruption, show};
 
 /// Run a suite of tasks with your model, and report success, calls, tokens and time.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  civetta eval shop --model openai/gpt-5-mini --rounds 3")]
+#[command(after_help = "Example:\n  civetta eval shop --model openai/gpt-5.4-mini --rounds 3")]
 pub struct Arguments {
     /// `shop`, `miniwob`, or a JSON file of your own tasks.
     suite: String,

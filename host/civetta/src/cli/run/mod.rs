@@ -19,7 +19,7 @@ use super::workflow::NotifyFlag;
 /// Have a model do a task in the browser.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  civetta run \"What is this domain for?\" --url example.com --model openai/gpt-5-mini"
+    after_help = "Example:\n  civetta run \"What is this domain for?\" --url example.com --model openai/gpt-5.4-mini"
 )]
 pub struct Arguments {
     /// What to do, in words.
