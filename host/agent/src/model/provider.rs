@@ -13,7 +13,7 @@ pub struct Provider {
     pub adapter: AdapterKind,
     pub base_url: &'static str,
     pub json: JsonSupport,
-    /// What its current models all hold, in tokens.
+    /// What its current general models hold at the least, in tokens.
     pub context_window: usize,
 }
 
@@ -133,13 +133,14 @@ impl Provider {
                 Error::new(ErrorCode::InvalidUrl, format!("{}_BASE_URL is not an HTTP address", self.prefix))
                     .hint("give one such as http://127.0.0.1:8080/v1")
             })?;
+        let path = url.path().trim_end_matches('/');
         // These providers' own clients add the version to the address that they are given.
         let version = match (self.name, self.adapter) {
             (_, AdapterKind::Gemini) => "/v1beta",
-            ("ollama" | "cerebras", _) | (_, AdapterKind::Anthropic | AdapterKind::Vertex) => "/v1",
+            ("groq", _) if !path.ends_with("/v1") => "/openai/v1",
+            ("ollama" | "cerebras" | "perplexity", _) | (_, AdapterKind::Anthropic | AdapterKind::Vertex) => "/v1",
             _ => "",
         };
-        let path = url.path().trim_end_matches('/');
         url.set_path(&format!("{}{version}/", path.strip_suffix(version).unwrap_or(path)));
         Ok(url)
     }
@@ -164,6 +165,9 @@ mod tests {
             ("openai/m", "http://127.0.0.1:1/x?api-version=2", "http://127.0.0.1:1/x/?api-version=2"),
             ("anthropic/m", "http://127.0.0.1:1", "http://127.0.0.1:1/v1/"),
             ("anthropic/m", "http://127.0.0.1:1/v1/", "http://127.0.0.1:1/v1/"),
+            ("groq/m", "http://127.0.0.1:1", "http://127.0.0.1:1/openai/v1/"),
+            ("groq/m", "http://127.0.0.1:1/v1", "http://127.0.0.1:1/v1/"),
+            ("perplexity/m", "http://127.0.0.1:1", "http://127.0.0.1:1/v1/"),
             ("gemini/m", "http://127.0.0.1:1/", "http://127.0.0.1:1/v1beta/"),
         ] {
             assert_eq!(Provider::of(name).unwrap().0.endpoint(Some(typed)).unwrap().as_str(), expected);
