@@ -146,17 +146,28 @@ async fn every_provider_sends_the_name_as_typed() {
 }
 
 #[tokio::test]
-async fn perplexity_is_asked_in_the_responses_format() {
+async fn perplexity_is_asked_in_its_own_responses_format() {
+    // It answers in prose first, so that its own words come back to it, and then with the request.
     let answer = |axum::Json(body): axum::Json<Value>| async move {
-        let seen = json!({"model": body["model"], "format": body["response_format"]["type"], "text": body["text"]});
-        let output = json!([{"type": "message", "content": [{"type": "output_text", "text": seen.to_string()}]}]);
-        axum::Json(json!({"id": "r", "status": "completed", "model": "m", "error": null, "output": output}))
+        let text = if body["input"][2].is_null() { "Hello".to_owned() } else { body.to_string() };
+        let output = json!([{"type": "message", "content": [{"type": "output_text", "text": text}]}]);
+        let usage =
+            json!({"input_tokens": 9, "output_tokens": 1, "input_tokens_details": {"cache_read_input_tokens": 4}});
+        axum::Json(
+            json!({"id": "r", "status": "completed", "model": "m", "error": null, "output": output, "usage": usage}),
+        )
     };
     let routes = axum::Router::new().route("/v1/responses", axum::routing::post(answer));
     let site = civetta_test_support::Site::with_routes(&[], routes);
-    let options = ModelOptions { base_url: Some(site.url("/v1")), key: Some("k".into()), ..ModelOptions::default() };
-    let model = Model::new("perplexity/sonar", options).unwrap();
-    let answer = model.ask(&asking_for(json!({"type": "object"}))).await.unwrap();
-    let seen: Value = serde_json::from_str(&answer.text).unwrap();
-    assert_eq!(seen, json!({"model": "perplexity/sonar", "format": "json_schema", "text": null}));
+    for (name, sent, is_limited) in [("sonar", "perplexity/sonar", false), ("anthropic/x", "anthropic/x", true)] {
+        let options = ModelOptions { base_url: Some(site.url("")), key: Some("k".into()), ..ModelOptions::default() };
+        let model = Model::new(&format!("perplexity/{name}"), options).unwrap();
+        let answer = model.ask(&asking_for(json!({"type": "object"}))).await.unwrap();
+        let body: Value = serde_json::from_str(&answer.text).unwrap();
+        assert_eq!((body["model"].as_str(), body["max_output_tokens"].is_number()), (Some(sent), is_limited));
+        assert_eq!((body["response_format"]["type"].as_str(), body.get("text")), (Some("json_schema"), None));
+        assert_eq!(body["input"][1], json!({"type": "message", "role": "user", "content": "Go"}));
+        assert_eq!(body["input"][2], json!({"type": "message", "role": "assistant", "content": "Hello"}));
+        assert_eq!(answer.usage.cached_tokens, 8);
+    }
 }

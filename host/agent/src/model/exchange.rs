@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::fault::{Fault, FaultKind};
 use super::provider::JsonSupport;
 use super::schema::{BOUNDS, is_closed, requires_all, simplify};
-use super::{Credentials, Model, Usage};
+use super::{Credentials, Model, Usage, perplexity};
 
 #[derive(Clone, Copy, Default)]
 pub struct Request<'a> {
@@ -107,14 +107,38 @@ impl Model {
             auth: AuthData::Key(key.clone()),
             model: ModelIden::new(self.0.provider.adapter, self.0.model.as_str()),
         };
-        let sent = self.0.client.exec_chat(target, self.chat(request), Some(&self.options(request))).await;
-        sent.map_err(Fault::of).and_then(accepted).map_err(|mut fault| {
+        let (chat, mut options) = (self.chat(request), self.options(request));
+        if self.speaks_perplexity() {
+            perplexity::write(&self.0.model, &chat.messages, &mut options);
+        }
+        let sent = self.0.client.exec_chat(target, chat, Some(&options)).await;
+        sent.map_err(Fault::of).and_then(|response| self.accepted(response)).map_err(|mut fault| {
             // Some servers quote the key that they refuse.
             if key.len() >= 8 {
                 fault.message = fault.message.replace(&key, "[key]");
             }
             fault
         })
+    }
+
+    /// A response, unless it is an error or a refusal.
+    fn accepted(&self, mut response: ChatResponse) -> Result<ChatResponse, Fault> {
+        let body = response.captured_raw_body.take().unwrap_or_default();
+        if self.speaks_perplexity() {
+            perplexity::read(&body, &mut response);
+        }
+        let refusal = body["choices"][0]["message"]["refusal"].as_str().filter(|said| !said.is_empty());
+        let fault = Fault::in_body(&body)
+            .or_else(|| refusal.map(Fault::declined))
+            .or_else(|| response.stop_reason.as_ref().and_then(Fault::of_stop));
+        match fault {
+            Some(fault) => Err(Fault { usage: Usage::of(&response.usage), ..fault }),
+            None => Ok(response),
+        }
+    }
+
+    fn speaks_perplexity(&self) -> bool {
+        self.0.provider.name == "perplexity"
     }
 
     fn speaks_anthropic(&self) -> bool {
@@ -191,19 +215,6 @@ impl Model {
             options.response_format = Some(JsonSpec::new("reply", schema).into());
         }
         options
-    }
-}
-
-/// A response, unless it is an error or a refusal.
-fn accepted(mut response: ChatResponse) -> Result<ChatResponse, Fault> {
-    let body = response.captured_raw_body.take().unwrap_or_default();
-    let refusal = body["choices"][0]["message"]["refusal"].as_str().filter(|said| !said.is_empty());
-    let fault = Fault::in_body(&body)
-        .or_else(|| refusal.map(Fault::declined))
-        .or_else(|| response.stop_reason.as_ref().and_then(Fault::of_stop));
-    match fault {
-        Some(fault) => Err(Fault { usage: Usage::of(&response.usage), ..fault }),
-        None => Ok(response),
     }
 }
 

@@ -84,8 +84,8 @@ impl Fault {
     /// A reply that ended for a reason that makes it unusable, whatever it holds.
     pub fn of_stop(reason: &StopReason) -> Option<Self> {
         match reason.raw() {
-            // OpenRouter's, Z.ai's and DeepSeek's.
-            said @ ("error" | "network_error" | "insufficient_system_resource") => {
+            // OpenRouter's, Z.ai's, DeepSeek's, and two of Perplexity's.
+            said @ ("error" | "network_error" | "insufficient_system_resource" | "failed" | "cancelled") => {
                 Some(Self::new(FaultKind::Passing(None), format!("the reply was broken off ({said})")))
             }
             // Gemini's.
@@ -101,7 +101,10 @@ impl Fault {
     }
 
     fn of_body(body: &Value, cause: &str) -> Self {
-        if body.pointer("/choices/0/message/tool_calls").is_some() {
+        let is_call = |item: &Value| item["type"] == "function_call";
+        if body.pointer("/choices/0/message/tool_calls").is_some()
+            || body["output"].as_array().is_some_and(|items| items.iter().any(is_call))
+        {
             let usage = serde_json::from_value(body["usage"].clone()).unwrap_or_default();
             let message = format!("a tool call's arguments are not a JSON object ({})", brief(cause, 200));
             return Self { usage: Usage::of(&usage), ..Self::new(FaultKind::Malformed, message) };
@@ -200,7 +203,14 @@ mod tests {
         let kind_of = |reason: &str| Fault::of_stop(&reason.to_owned().into()).map(|fault| fault.kind);
         assert_eq!(kind_of("MALFORMED_FUNCTION_CALL"), Some(FaultKind::Malformed));
         assert_eq!(["refusal", "SAFETY"].map(kind_of), [Some(FaultKind::Lasting); 2]);
+        assert_eq!(["failed", "cancelled"].map(kind_of), [Some(FaultKind::Passing(None)); 2]);
         assert_eq!(["stop", "length", "tool_use", "eos"].map(kind_of), [None; 4]);
+    }
+
+    #[test]
+    fn a_call_that_is_not_json_can_be_put_right_in_the_responses_format() {
+        let body = json!({"output": [{"type": "function_call", "arguments": "{"}]});
+        assert_eq!(Fault::of_body(&body, "not JSON").kind, FaultKind::Malformed);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod ask;
 mod exchange;
 mod fault;
 mod keys;
+mod perplexity;
 mod provider;
 pub(crate) mod schema;
 mod schema_limits;
