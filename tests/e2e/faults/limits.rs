@@ -94,6 +94,17 @@ fn files_have_limits() {
 }
 
 #[test]
+fn manifests_and_workflows_have_limits() {
+    let bench = Bench::new();
+    let refusal = |words: &[&str]| Run::of(&mut capped(&bench, &bench.workspace.command(words))).failure();
+    bench.workspace.write("p/plugin.wasm", wasm_encoder::Component::new().finish());
+    bench.workspace.write("p/plugin.toml", format!("name = 'a'\nversion = '1.0.0'\n#{}", "x".repeat(64 << 10)));
+    assert_has(&refusal(&["plugin", "inspect", "p"]), "it is over 64 KiB");
+    bench.workspace.write("long.json", format!("[]{}", " ".repeat(8 << 20)));
+    assert_has(&refusal(&["workflow", "run", "long.json"]), "long.json is over 8 MiB");
+}
+
+#[test]
 fn bodies_and_schemas_have_limits() {
     let bench = Bench::new();
     let served = Served::start(&mut capped(&bench, &bench.workspace.serve_command(&[])));
