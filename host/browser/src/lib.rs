@@ -40,6 +40,7 @@ mod site_state;
 mod tab;
 mod tracking;
 mod uploads;
+mod vigil;
 
 pub use browser::{Browser, WeakBrowser};
 pub use capture::{CaptureRequest, FrameFilter};
@@ -61,6 +62,6 @@ pub use navigation::{History, LoadState};
 pub use pictures::{Area, Mark};
 pub use route::{Proxy, Reach};
 pub use screencast::Screencast;
-pub use secrecy::Patch;
 pub use tab::{Tab, TabSummary};
 pub use tracking::{NetworkEntry, Traffic};
+pub use vigil::SecretFinder;

@@ -9,11 +9,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::cdp::Reply;
-use crate::{Document, Element, Patch, Point, Tab};
+use crate::vigil::Vigil;
+use crate::{Document, Element, Point, SecretFinder, Tab};
 
 /// The largest side that Chromium can draw. A longer page is scaled down to it.
 const LARGEST_SIDE: f64 = 16_384.0;
 const PATCHING_TRIES: usize = 8;
+const PDF_TRIES: usize = 3;
 const JPEG_QUALITY: i64 = 80;
 
 pub enum Area {
@@ -64,26 +66,22 @@ impl Tab {
         self.capture_picture(self.region(area).await?, png).await
     }
 
-    /// The same, with black over the patches that `find` gives. They must be the same before and after the capture.
-    pub async fn screenshot_without<F: Future<Output = Result<Vec<Patch>>>>(
-        &self,
-        area: &Area,
-        png: bool,
-        find: impl Fn() -> F,
-    ) -> Result<Vec<u8>> {
+    /// The same, with black over each secret. It is taken again if one came or moved meanwhile.
+    pub async fn screenshot_without(&self, area: &Area, png: bool, secrets: &impl SecretFinder) -> Result<Vec<u8>> {
         // A capture beyond the viewport hides the scroll bars, which would move what was measured.
         let hide_bars = |hidden: bool| self.channel.send(emulation::SetScrollbarsHiddenParams::new(hidden));
         let is_clipped = !matches!(area, Area::Viewport);
         let picturing = async {
             for _ in 0..PATCHING_TRIES {
-                let (region, before) = (self.region(area).await?, find().await?);
+                let region = self.region(area).await?;
+                let vigil = Vigil::begin(self, secrets).await?;
                 let page = self.document()?.extent().await?;
                 self.channel.send(page::BringToFrontParams {});
                 let mut patches = self.stale_frames(self.is_beyond_viewport(region)).await?;
-                patches.extend_from_slice(&before);
+                patches.extend(vigil.patches());
                 let picture = self.capture_picture(region, png || !patches.is_empty()).await?;
                 let now = self.document()?.extent().await?;
-                if find().await? == before && (patches.is_empty() || (now.x, now.y) == (page.x, page.y)) {
+                if vigil.has_held(secrets).await? && (patches.is_empty() || (now.x, now.y) == (page.x, page.y)) {
                     let (width, height) = self.tracker.viewport;
                     let region = region.unwrap_or([page.x, page.y, width.into(), height.into()]);
                     return if patches.is_empty() {
@@ -93,10 +91,8 @@ impl Tab {
                     };
                 }
             }
-            Err(Error::new(
-                ErrorCode::NotActionable,
-                "the page shows a secret that keeps moving, so it was not pictured",
-            ))
+            let message = "a secret or a frame keeps moving or coming and going, so the page was not pictured";
+            Err(Error::new(ErrorCode::NotActionable, message).hint("wait, then try again, or use observe"))
         };
         is_clipped.then(|| hide_bars(true));
         let picture = picturing.await;
@@ -143,6 +139,21 @@ impl Tab {
             ..Default::default()
         };
         decode_data(self.channel.send(options)).await
+    }
+
+    /// The same, or `None` if the page shows a secret, on the screen or on paper.
+    pub async fn pdf_without(&self, secrets: &impl SecretFinder) -> Result<Option<Vec<u8>>> {
+        for _ in 0..PDF_TRIES {
+            let vigil = Vigil::begin(self, secrets).await?;
+            if !vigil.patches().is_empty() {
+                break;
+            }
+            let pdf = self.pdf().await?;
+            if vigil.has_held(secrets).await? {
+                return Ok(Some(pdf));
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -49,6 +49,7 @@ pub(crate) fn library() -> &'static str {
             "selectors",
             "captchas",
             "secrecy",
+            "vigil",
             "api"
         ];
         bundle(&modules, "createApi")

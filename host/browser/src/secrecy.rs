@@ -1,7 +1,5 @@
 //! Typing a secret so that no other frame can catch it, and keeping secrets out of pictures.
 
-use std::ops::Range;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use civetta_core::{ErrorCode, Result, origin_of};
@@ -15,7 +13,7 @@ const DRAWING_PATIENCE_MS: u32 = 5000;
 
 /// A rectangle on a tab's top page: left, top, right and bottom.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
-pub struct Patch([f64; 4]);
+pub(crate) struct Patch([f64; 4]);
 
 impl Element {
     /// Readies a field for a secret: from now on it cannot be copied from, and if `conceal` is set, it is read as a
@@ -32,17 +30,6 @@ impl Element {
 }
 
 impl Document {
-    /// The texts that it may draw, in order. Reading them changes nothing that the page could notice.
-    pub async fn drawn_texts(&self) -> Result<Vec<String>> {
-        self.call("readDrawnTexts", json!([])).await
-    }
-
-    /// Where its entrusted fields are drawn, and these parts of the texts last read, in UTF-16 units.
-    pub async fn patches(&self, parts: &[(usize, Range<usize>)]) -> Result<Vec<Patch>> {
-        let parts: Vec<_> = parts.iter().map(|(index, range)| (index, range.start, range.end)).collect();
-        self.place_on_page(self.call("locateSecrets", json!([parts])).await?).await
-    }
-
     /// Waits until this frame's document has been drawn. If it will not be, gives the frame's place.
     async fn patches_unless_drawn(&self, beyond_viewport: bool) -> Result<Vec<Patch>> {
         let Some(owner) = self.owner().await? else { return Ok(Vec::new()) };
@@ -56,7 +43,7 @@ impl Document {
         if may_be_stale { owner.document.place_on_page(corners).await } else { Ok(Vec::new()) }
     }
 
-    async fn place_on_page(&self, corners: Vec<[Point; 2]>) -> Result<Vec<Patch>> {
+    pub(crate) async fn place_on_page(&self, corners: Vec<[Point; 2]>) -> Result<Vec<Patch>> {
         let mut patches = Vec::new();
         for [a, b] in corners {
             let (a, b, page) = tokio::try_join!(self.project(a), self.project(b), self.top().extent())?;

@@ -3,12 +3,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use civetta_browser::{Area, Document, Mark, Tab};
-use civetta_core::Result;
+use civetta_core::{Error, ErrorCode, Result};
 use futures::future::join_all;
 use tokio::time::Instant;
 
 use crate::actions::Locator;
-use crate::secrecy::patches;
+use crate::secrecy::Unpictured;
 use crate::{Access, Page, Picture, ScreenshotOptions};
 
 const ELEMENT_PATIENCE: Duration = Duration::from_secs(5);
@@ -40,11 +40,16 @@ impl Page {
             self.may_picture(&tab).await?;
             // A frame that has gone meanwhile needs no marks.
             join_all(marks.iter().map(|(document, marks)| document.draw_marks(marks))).await;
-            let bytes = match self.session.scrubber() {
-                Some(scrubber) => tab.screenshot_without(area, options.png, || patches(&tab, &scrubber)).await,
+            let scrubber = self.session.scrubber();
+            let bytes = match scrubber.clone().map(Unpictured) {
+                Some(secrets) => tab.screenshot_without(area, options.png, &secrets).await,
                 None => tab.screenshot(area, options.png).await,
             };
             join_all(marks.iter().map(|(document, _)| document.erase_marks())).await;
+            // An onlooker takes no turn, so a secret may have been typed meanwhile. This error has it read again.
+            if self.session.scrubber() != scrubber {
+                return Err(Error::new(ErrorCode::PageGone, "the page was given a secret while it was pictured"));
+            }
             bytes
         });
         Ok(Picture { media_type: if options.png { "image/png" } else { "image/jpeg" }, bytes: bytes.await? })

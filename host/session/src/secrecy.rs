@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use civetta_browser::{Document, Patch, Tab};
+use civetta_browser::{Document, SecretFinder};
 use civetta_core::{Error, ErrorCode, Result, origin_of};
 use civetta_identity::Scrubber;
 use civetta_perception::Content;
@@ -14,7 +14,6 @@ use encoding_rs::{Encoding, UTF_8, UTF_16LE, WINDOWS_1252};
 use serde_json::Value;
 use url::{Position, Url};
 
-use crate::query::is_gone;
 use crate::{ElementInfo, Observation, Outcome, Page, Scrape, Session, Step};
 
 const LARGEST_SCRUBBED_FILE_BYTES: u64 = 64 << 20;
@@ -119,28 +118,13 @@ fn scrubbed_text(bytes: &[u8], scrubber: &Scrubber) -> Option<Vec<u8>> {
     (clean != bytes).then_some(clean)
 }
 
-/// Where a tab draws secrets.
-pub(crate) async fn patches(tab: &Tab, scrubber: &Scrubber) -> Result<Vec<Patch>> {
-    let mut patches = Vec::new();
-    for document in tab.documents()? {
-        if document.is_top() {
-            tab.learn_closed_roots(&document).await?;
-        }
-        let locating = async {
-            let texts = document.drawn_texts().await?;
-            let in_units = |(index, range, _): (usize, Range<usize>, _)| {
-                let units = |end: usize| texts[index][..end].encode_utf16().count();
-                (index, units(range.start)..units(range.end))
-            };
-            let parts: Vec<_> = scrubber.find_across(&texts).into_iter().map(in_units).collect();
-            document.patches(&parts).await
-        };
-        match locating.await {
-            Err(error) if is_gone(&error) && !document.is_top() => {}
-            located => patches.extend(located?),
-        }
+/// The secrets that a picture must not show.
+pub(crate) struct Unpictured(pub Arc<Scrubber>);
+
+impl SecretFinder for Unpictured {
+    fn find(&self, texts: &[&str]) -> Vec<(usize, Range<usize>)> {
+        self.0.find_across(texts).into_iter().map(|(index, bytes, _)| (index, bytes)).collect()
     }
-    Ok(patches)
 }
 
 impl Scrub for String {

@@ -53,9 +53,19 @@ fn assert_same_whatever_the_secret<T: PartialEq>(draw: impl Fn(&str, &str) -> T)
     assert!(draw("First-secret-11", "tok_aaaaaaaa") == draw("Other-riddle-72", "tok_bcdefghi"), "the pictures differ");
 }
 
-fn screenshot(host: &mut Mcp, arguments: Value) -> String {
+/// The picture in base64, or the reply that had none.
+fn try_screenshot(host: &mut Mcp, arguments: Value) -> Result<String, String> {
     let reply = host.request("tools/call", json!({"name": "screenshot", "arguments": arguments}));
-    reply["result"]["content"][0]["data"].as_str().unwrap_or_else(|| panic!("{reply}")).to_owned()
+    reply["result"]["content"][0]["data"].as_str().map(str::to_owned).ok_or_else(|| reply.to_string())
+}
+
+fn screenshot(host: &mut Mcp, arguments: Value) -> String {
+    try_screenshot(host, arguments).unwrap()
+}
+
+/// With no observation after it, which would teach the host about the page.
+fn run_script(host: &mut Mcp, code: &str) {
+    host.call("execute", json!({"action": {"type": "evaluate_js", "code": code}, "observe": false})).unwrap();
 }
 
 #[test]
@@ -77,26 +87,80 @@ fn a_picture_is_the_same_whatever_the_secret() {
     assert!(pictures("First-secret-11", TOKEN, &[])[0] != pictures("Other-riddle-72", TOKEN, &[])[0]);
 }
 
-#[test]
-fn a_frame_that_is_slow_to_draw_does_not_show_a_secret_that_it_has_dropped() {
-    // The `div` lies within the frame's line of text.
+/// Sends each message but `null` to a frame of another site, and pictures a spot within that frame's first line of text.
+fn spots_in_frame<const N: usize>(frame: &str, messages: [Value; N]) -> [String; N] {
     let page = "<div style='position: absolute; left: 20px; top: 20px; width: 200px; height: 20px'></div>
         <iframe width=1000 height=600 src='{{OTHER}}/frame'></iframe><script>
         const tell = (message) => new Promise((done) => { onmessage = () => done(1); frames[0].postMessage(message, '*') })
         </script>";
-    let frame = include_str!("pages/slow-to-draw.html");
     let (site, workspace) = (Site::new(&[("/", page), ("/frame", frame)]), planted("First-secret-11", TOKEN));
     let mut host = workspace.mcp(&["--vault", "default"]);
     host.goto(&site.url("/"));
     host.execute(json!({"type": "wait_for", "selector": "iframe >> internal:control=enter-frame >> text=Ready"}))
         .unwrap();
-    let [blank, black, dropped] = ["0", "tell('First-secret-11')", "tell('')"].map(|code| {
-        host.call("execute", json!({"action": {"type": "evaluate_js", "code": code}, "observe": false})).unwrap();
+    messages.map(|message| {
+        run_script(&mut host, &if message.is_null() { "0".to_owned() } else { format!("tell({message})") });
         screenshot(&mut host, json!({"png": true, "selector": "div >> nth=0"}))
-    });
+    })
+}
+
+#[test]
+fn a_frame_that_is_slow_to_draw_does_not_show_a_secret_that_it_has_dropped() {
+    let messages = [Value::Null, json!("First-secret-11"), json!("")];
+    let [blank, black, dropped] = spots_in_frame(include_str!("pages/slow-to-draw.html"), messages);
     assert!(blank != black);
     // On a very busy machine, the frame is given up on and blacked out.
     assert!(dropped == blank || dropped == black, "the picture shows the secret");
+}
+
+#[test]
+fn a_secret_that_comes_and_goes_within_a_picture_is_not_in_it() {
+    let (site, workspace) =
+        (Site::new(&[("/", include_str!("pages/flashes.html"))]), planted("First-secret-11", TOKEN));
+    let mut host = workspace.mcp(&["--vault", "default"]);
+    host.goto(&site.url("/"));
+    let mut spot_after = |code: &str| {
+        run_script(&mut host, code);
+        try_screenshot(&mut host, json!({"png": true, "selector": "#spot"}))
+    };
+    let black = spot_after("steady.textContent = 'First-secret-11'").unwrap();
+    let blank = spot_after("steady.textContent = ''").unwrap();
+    assert!(blank != black);
+    for way in ["text", "value", "style", "closed"] {
+        match spot_after(&format!("flash('{way}', 'First-secret-11')")) {
+            Ok(picture) => assert!(picture == black || picture == blank, "the picture shows a flash of {way}"),
+            Err(reply) => assert_has(&reply, "was not pictured"),
+        }
+    }
+    let harmless = spot_after("flash('text', 'Nothing to hide')").unwrap();
+    assert!(harmless != black && harmless != blank, "the page does not flash");
+}
+
+#[test]
+fn a_secret_that_is_shown_only_on_paper_is_not_printed() {
+    let page = "<style>@media screen { p { display: none } }</style>Receipt<p id=paper>Thank you</p>";
+    let (site, workspace) = (Site::new(&[("/", page)]), planted("First-secret-11", TOKEN));
+    let mut host = workspace.mcp(&["--vault", "default"]);
+    host.goto(&site.url("/"));
+    host.execute(json!({"type": "save_pdf"})).unwrap();
+    run_script(&mut host, "paper.textContent = 'First-secret-11'");
+    assert_has(&host.execute(json!({"type": "save_pdf"})).unwrap_err(), "a PDF would keep");
+}
+
+#[test]
+fn a_secret_in_a_closed_shadow_root_of_another_sites_frame_is_blacked_out() {
+    let frame =
+        "<body style='margin: 0; font: 40px monospace'><div id=line></div><p style='margin-top: 60px'>Ready</p><script>
+        onmessage = ({ data }) => {
+          const holder = document.createElement('div');
+          (data.closed ? holder.attachShadow({ mode: 'closed' }) : holder).append(data.text);
+          line.replaceChildren(holder);
+          parent.postMessage('done', '*');
+        }</script>";
+    let secret = |closed: bool| json!({"text": "First-secret-11", "closed": closed});
+    let [blank, open, closed] = spots_in_frame(frame, [Value::Null, secret(false), secret(true)]);
+    assert!(blank != open);
+    assert!(closed == open, "the picture shows the secret");
 }
 
 #[test]

@@ -19,10 +19,11 @@ import {
 import { readLocators } from "./locators.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
 import { finishScroll, planScroll, raiseInPane } from "./scrolling.js";
-import { entrust, insertSecret, locateFrame, locateSecrets, paintOver, readDrawnTexts, untilDrawn } from "./secrecy.js";
+import { entrust, insertSecret, locateFrame, paintOver, untilDrawn } from "./secrecy.js";
 import { matchStep } from "./selectors.js";
 import { beginAction, nextChange, nextFrame, quiet, useTimerChannel } from "./settle.js";
 import { noteSheet } from "./sheets.js";
+import { beginVigil, endVigil, locateSecrets, reportVigil } from "./vigil.js";
 import { isVisible } from "./visibility.js";
 
 /** @param {string} timerChannel */
@@ -34,8 +35,8 @@ export function createApi(timerChannel) {
     ...{ focusField, primeSelect, readFacts, readField, readFocus, readMarkup, setOptions, setPicker },
     ...{ drawMarks, eraseMarks, readExtent, reveal, finishScroll, planScroll, raiseInPane },
     ...{ beginAction, nextChange, nextFrame, quiet },
-    ...{ entrust, insertSecret, locateSecrets, paintOver, readDrawnTexts, fillCaptcha, findCaptchas },
-    ...{ locateFrame, untilDrawn },
+    ...{ entrust, insertSecret, paintOver, fillCaptcha, findCaptchas },
+    ...{ locateFrame, untilDrawn, beginVigil, endVigil, locateSecrets, reportVigil },
     readSessionStorage: () =>
       Object.fromEntries(Object.keys(sessionStorage).map((key) => [key, sessionStorage.getItem(key)])),
     readLocators,

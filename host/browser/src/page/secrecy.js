@@ -1,12 +1,10 @@
-// Fields that are given a secret, and finding where secrets are drawn.
+// Fields that are given a secret, and keeping secrets out of a picture.
 
 import { markAsPassword } from "./controls.js";
-import { elementOf, focusedElement, forEachChild } from "./dom.js";
+import { elementOf, focusedElement } from "./dom.js";
 
 /** @type {Set<Element>} */
 const entrustedFields = new Set();
-/** @type {Node[]} what `readDrawnTexts` last read from */
-let drawnNodes = [];
 
 /**
  * @param {number} key
@@ -37,59 +35,12 @@ export function insertSecret(key, text, inputType) {
   return focusedElement() === field && typeNow === inputType && document.execCommand("insertText", false, text);
 }
 
-/** @param {Node} node */
-function drawnText(node) {
-  if (node instanceof Text) return node.data;
-  if (node instanceof HTMLImageElement) return node.naturalWidth > 0 ? "" : node.alt;
-  if (node instanceof HTMLSelectElement) return [...node.options].map((option) => option.label).join("\n");
-  if (node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement) {
-    return node.value ? (node.type === "password" ? "" : node.value) : node.placeholder;
-  }
-  if (!(node instanceof Element)) return "";
-  return ["::before", "::after"]
-    .map((part) => getComputedStyle(node, part).content.replace(/^(none|normal)$/, ""))
-    .join("");
-}
-
-export function readDrawnTexts() {
-  /** @type {string[]} */
-  const texts = [];
-  /** @type {Node[]} */
-  const pending = document.documentElement ? [document.documentElement] : [];
-  drawnNodes = [];
-  for (let node = pending.pop(); node; node = pending.pop()) {
-    if (node instanceof Element && getComputedStyle(node).display === "none") continue;
-    const text = drawnText(node);
-    if (text) {
-      drawnNodes.push(node);
-      texts.push(text.toWellFormed());
-    }
-    /** @type {Node[]} */
-    const children = [];
-    if (node instanceof Element) forEachChild(node, (child) => children.push(child));
-    for (const child of children.reverse()) pending.push(child);
-  }
-  return texts;
-}
-
-/**
- * @param {[index: number, start: number, end: number][]} parts
- * @returns two opposite corners of each box
- */
-export function locateSecrets(parts) {
-  const boxes = parts.flatMap(([index, start, end]) => {
-    const node = drawnNodes[index];
-    if (!(node instanceof Text)) return node instanceof Element ? [...node.getClientRects()] : [];
-    const range = new Range();
-    range.setStart(node, Math.min(start, node.length));
-    range.setEnd(node, Math.min(end, node.length));
-    return [...range.getClientRects()];
-  });
-  for (const field of /** @type {Set<HTMLInputElement>} */ (entrustedFields)) {
-    if (field.value && field.type !== "password") boxes.push(...field.getClientRects());
-  }
-  drawnNodes = [];
-  return cornersOf(boxes);
+/** The places of the fields that show a secret as it was typed. */
+export function entrustedBoxes() {
+  const fields = /** @type {HTMLInputElement[]} */ ([...entrustedFields]);
+  return fields
+    .filter((field) => field.value && field.type !== "password")
+    .flatMap((field) => [...field.getClientRects()]);
 }
 
 /**
@@ -127,7 +78,7 @@ export function untilDrawn(patienceMs) {
 }
 
 /** @param {DOMRect[]} boxes */
-function cornersOf(boxes) {
+export function cornersOf(boxes) {
   return boxes
     .filter((box) => box.width > 0 && box.height > 0)
     .map(({ left, top, right, bottom }) => [

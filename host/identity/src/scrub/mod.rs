@@ -23,7 +23,7 @@ const TELLING_START: usize = 16;
 const WIDEST_GAP: usize = 6;
 
 /// Takes the secrets that it has been told of out of text.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Scrubber {
     needles: Vec<Needle>,
 }

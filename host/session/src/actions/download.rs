@@ -120,13 +120,15 @@ impl BuiltIn for SavePdf {
 
     async fn perform(self, act: &Act) -> Result<Outcome> {
         act.page.may_picture(&act.tab).await?;
-        if let Some(scrubber) = act.page.session.scrubber()
-            && !crate::secrecy::patches(&act.tab, &scrubber.vital()).await?.is_empty()
-        {
+        let pdf = match act.page.session.scrubber() {
+            Some(scrubber) => act.tab.pdf_without(&crate::secrecy::Unpictured(scrubber.vital().into())).await?,
+            None => Some(act.tab.pdf().await?),
+        };
+        let Some(pdf) = pdf else {
             return Err(Error::new(ErrorCode::PermissionDenied, "the page shows a secret, which a PDF would keep")
                 .hint("take a screenshot, which covers it"));
-        }
-        save(act, self.file_name.as_deref().unwrap_or("page.pdf"), act.tab.pdf().await?).await
+        };
+        save(act, self.file_name.as_deref().unwrap_or("page.pdf"), pdf).await
     }
 }
 
