@@ -87,8 +87,9 @@ fn a_picture_is_the_same_whatever_the_secret() {
     assert!(pictures("First-secret-11", TOKEN, &[])[0] != pictures("Other-riddle-72", TOKEN, &[])[0]);
 }
 
-/// Sends each message but `null` to a frame of another site, and pictures a spot within that frame's first line of text.
-fn spots_in_frame<const N: usize>(frame: &str, messages: [Value; N]) -> [String; N] {
+/// Sends each message but `null` to a frame of another site, and takes a picture after each. The page's `div` lies
+/// within that frame's first line of text.
+fn pictures_with_frame<const N: usize>(frame: &str, messages: [Value; N], options: Value) -> [String; N] {
     let page = "<div style='position: absolute; left: 20px; top: 20px; width: 200px; height: 20px'></div>
         <iframe width=1000 height=600 src='{{OTHER}}/frame'></iframe><script>
         const tell = (message) => new Promise((done) => { onmessage = () => done(1); frames[0].postMessage(message, '*') })
@@ -100,14 +101,15 @@ fn spots_in_frame<const N: usize>(frame: &str, messages: [Value; N]) -> [String;
         .unwrap();
     messages.map(|message| {
         run_script(&mut host, &if message.is_null() { "0".to_owned() } else { format!("tell({message})") });
-        screenshot(&mut host, json!({"png": true, "selector": "div >> nth=0"}))
+        screenshot(&mut host, options.clone())
     })
 }
 
 #[test]
 fn a_frame_that_is_slow_to_draw_does_not_show_a_secret_that_it_has_dropped() {
     let messages = [Value::Null, json!("First-secret-11"), json!("")];
-    let [blank, black, dropped] = spots_in_frame(include_str!("pages/slow-to-draw.html"), messages);
+    let spot = json!({"png": true, "selector": "div >> nth=0"});
+    let [blank, black, dropped] = pictures_with_frame(include_str!("pages/slow-to-draw.html"), messages, spot);
     assert!(blank != black);
     // On a very busy machine, the frame is given up on and blacked out.
     assert!(dropped == blank || dropped == black, "the picture shows the secret");
@@ -158,7 +160,9 @@ fn a_secret_in_a_closed_shadow_root_of_another_sites_frame_is_blacked_out() {
           parent.postMessage('done', '*');
         }</script>";
     let secret = |closed: bool| json!({"text": "First-secret-11", "closed": closed});
-    let [blank, open, closed] = spots_in_frame(frame, [Value::Null, secret(false), secret(true)]);
+    // With no selector, whose search would find the root.
+    let [blank, open, closed] =
+        pictures_with_frame(frame, [Value::Null, secret(false), secret(true)], json!({"png": true}));
     assert!(blank != open);
     assert!(closed == open, "the picture shows the secret");
 }
