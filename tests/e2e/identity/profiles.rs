@@ -149,3 +149,19 @@ fn downloads_are_listed_and_fetched_and_a_plain_session_opens_no_database() {
     assert_has(&civetta(&workspace, &fetch).failure(), "exists");
     assert!(!workspace.home().join("records").exists());
 }
+
+#[test]
+fn a_file_is_uploaded_only_by_the_session_that_was_given_it() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", "<input type=file>")]));
+    let served = workspace.serve(&[]);
+    let api = served.admin();
+    let [own, other] = [(); 2].map(|()| api.start(json!({})));
+    workspace.write("note.txt", "a note");
+    civetta(&workspace, &format!("files add note.txt --session {}", own.trim_start_matches("/sessions/"))).success();
+    for (session, has_it) in [(own, true), (other, false)] {
+        api.goto(&session, &site.url("/"));
+        let result =
+            api.execute(&session, json!({"type": "upload_file", "selector": "input", "file_path": "note.txt"}));
+        assert_eq!(result["success"], has_it, "{result}");
+    }
+}

@@ -131,6 +131,31 @@ fn a_models_script_and_a_secret_never_meet() {
 }
 
 #[test]
+fn a_plugin_types_placeholders_and_runs_no_script_beside_them() {
+    let (site, workspace) = (Site::new(&[("/", FORM), ("/sent", "ok")]), with_login("127.0.0.1"));
+    for right in ["interact", "script"] {
+        let rights = format!("read = ['127.0.0.1']\n{right} = ['127.0.0.1']");
+        workspace.write(&format!("{right}/plugin.wasm"), crate::plugins::guests::misbehaving(right));
+        workspace
+            .write(&format!("{right}/plugin.toml"), format!("name = '{right}'\nversion = '1.0.0'\n[rights]\n{rights}"));
+        civetta(&workspace, &format!("plugin install {right} --yes")).success();
+    }
+    // The admin may run script anywhere, so a refusal is the plugin's own.
+    let served = workspace.serve(&[]);
+    let api = served.admin();
+    let session = api.start(json!({"vault_id": "default"}));
+    let call = |tool: &str, text: &str| api.execute(&session, json!({"type": tool, "text": text}));
+    api.goto(&session, &site.url("/"));
+    assert_has(&call("interact__fill_password", "[name=comment]").to_string(), "nothing was typed");
+    assert_eq!(call("interact__fill_password", "[name=password]")["success"], true);
+    assert_has(&call("script__script", "document.title").to_string(), "may not run script");
+    assert_eq!(api.execute(&session, json!({"type": "evaluate_js", "code": "document.title"}))["success"], true);
+    api.execute(&session, json!({"type": "click", "selector": "button"}));
+    let sent = posted(&site, "/sent");
+    assert_eq!([&sent["comment"], &sent["password"]], ["", PASSWORD]);
+}
+
+#[test]
 fn a_secret_cannot_be_copied_out_of_its_field() {
     let site = Site::new(&[("/", FORM), ("/sent", "ok")]);
     let workspace = workspace();

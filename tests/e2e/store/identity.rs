@@ -67,6 +67,23 @@ async fn owners_see_only_their_own_even_in_a_doctored_database() {
 }
 
 #[tokio::test]
+async fn a_profile_is_encrypted_and_one_in_a_newer_format_is_refused() {
+    let workspace = workspace();
+    let (store, profile) = (store(&workspace), open(&workspace, "a", None).create_profile("work").await.unwrap());
+    profile.update(|stored| stored.merge(&state(&[("sid", "logged-in")]))).await.unwrap();
+    let pool = store.pool().await.unwrap();
+    let reading = sqlx::query_scalar("SELECT sealed FROM identity_records WHERE name = 'work'");
+    let mut sealed: Vec<u8> = reading.fetch_one(pool).await.unwrap();
+    assert!(!String::from_utf8_lossy(&sealed).contains("logged-in"));
+    assert!(profile.state().await.unwrap() == state(&[("sid", "logged-in")]));
+
+    sealed[0] += 1;
+    let doctoring = sqlx::query("UPDATE identity_records SET sealed = $1 WHERE name = 'work'");
+    doctoring.bind(sealed).execute(pool).await.unwrap();
+    assert!(profile.state().await.err().unwrap().message.contains("its format is unknown"));
+}
+
+#[tokio::test]
 async fn a_record_is_renamed_and_deleted() {
     let workspace = workspace();
     let identity = open(&workspace, "a", None);

@@ -22,6 +22,12 @@ fn fill(page: &Page, Text { text }: Text) -> Result<()> {
     page.locate(&text).fill("typed")
 }
 
+/// Types the placeholder for a password into it.
+#[tool]
+fn fill_password(page: &Page, Text { text }: Text) -> Result<()> {
+    page.locate(&text).fill("mycoolpassword")
+}
+
 /// Ticks it.
 #[tool]
 fn check(page: &Page, Text { text }: Text) -> Result<()> {
