@@ -1,4 +1,5 @@
 use civetta_core::Result;
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,6 +11,9 @@ pub trait Witness: Send + Sync {
     /// The page has been lent to a caller.
     fn lent(&self);
 
+    /// Ends once the last step has its picture, if it is to have one. Only an [unhurried](Page::unhurried) caller waits.
+    fn picturing<'a>(&'a self, page: &'a Page) -> BoxFuture<'a, ()>;
+
     /// An action is about to be taken, by the session's own caller.
     fn acting(&self, page: &Page, action: &Value);
 
@@ -18,6 +22,9 @@ pub trait Witness: Send + Sync {
 
     /// The session's caller has had the viewport pictured between two actions.
     fn pictured(&self, jpeg: &[u8]);
+
+    /// The session's caller has been shown this observation, or these changes, between two actions.
+    fn observed(&self, page: &Page, text: &str);
 }
 
 /// One action that a session was asked for, and how it ended.

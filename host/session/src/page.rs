@@ -28,6 +28,7 @@ pub struct Page {
     pub(crate) call: Arc<Call>,
     pub(crate) upload_folder: Option<PathBuf>,
     pub(crate) needs_positions: bool,
+    is_unhurried: bool,
     /// An action that only this caller has.
     offered: Option<Arc<Action>>,
     _turn: Arc<OwnedMutexGuard<()>>,
@@ -60,6 +61,7 @@ impl Page {
             depth: 0,
             call: Arc::default(),
             needs_positions: false,
+            is_unhurried: false,
             offered: None,
             _turn: Arc::new(turn),
         }
@@ -83,6 +85,12 @@ impl Page {
         Self { needs_positions: true, ..self.clone() }
     }
 
+    /// The same page, on which an action begins only once the step before it is pictured, if the session is recorded.
+    #[must_use]
+    pub fn unhurried(self) -> Page {
+        Self { is_unhurried: true, ..self }
+    }
+
     /// The same page, on which `action` can be taken although no registry lists it.
     #[must_use]
     pub fn offering(&self, action: Arc<Action>) -> Page {
@@ -91,8 +99,11 @@ impl Page {
 
     /// Takes one action, given as a JSON object with a `type`.
     pub async fn execute(&self, action: Value) -> Result<Outcome> {
-        if self.depth == 0 {
-            self.session.0.witness.get().inspect(|witness| witness.acting(self, &action));
+        if let (0, Some(witness)) = (self.depth, self.session.0.witness.get()) {
+            if self.is_unhurried {
+                witness.picturing(self).await;
+            }
+            witness.acting(self, &action);
         }
         let (started_at, started) = (Timestamp::now(), Instant::now());
         let (url_before, document_before) = (self.url(), self.document_serial());

@@ -195,6 +195,7 @@ impl Page {
         let observation =
             self.session.scrubbed(Observation { url: view.url.clone(), title: view.title.clone(), text, is_diff });
         if self.depth == 0 {
+            self.session.0.witness.get().inspect(|witness| witness.observed(self, &observation.text));
             let mut last = self.session.0.last_seen.lock();
             let before = last.take().and_then(|last| {
                 let is_left_open =

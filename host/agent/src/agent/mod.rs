@@ -136,7 +136,7 @@ impl Agent {
 
     /// The page is borrowed for one action at a time, so that a person can use it while the model thinks.
     async fn page(&self) -> Result<Page> {
-        Ok(self.session.page().await?.guarded(self.guard.clone()))
+        Ok(self.session.page().await?.guarded(self.guard.clone()).unhurried())
     }
 
     fn emit(&self, event: Event) {

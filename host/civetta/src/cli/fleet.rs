@@ -43,7 +43,7 @@ pub async fn run(Arguments { command }: Arguments, json: bool) -> Result<()> {
             output::print(
                 json,
                 &moved,
-                format!("copied {records} records, {files} files and {recordings} pictures and videos"),
+                format!("copied {records} records, {files} files and {recordings} parts of recordings"),
             )
         }
     }

@@ -27,6 +27,7 @@ const FILES: &[(&str, &str)] = embed![
     "input.js",
     "logo.svg",
     "main.js",
+    "pictures.js",
     "report.js",
     "session.css",
     "shell.js",

@@ -45,6 +45,7 @@ fn add_viewer(api: &mut Api) {
         VIEWER,
         get(super::routes::earlier_picture),
     );
+    api.unlisted("/sessions/{session_id}/viewer/seen/{number}", VIEWER, get(story::seen));
     api.unlisted("/sessions/{session_id}/viewer/socket", VIEWER, get(socket::open));
 }
 

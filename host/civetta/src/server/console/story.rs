@@ -76,6 +76,17 @@ pub async fn whole(State(server): State<Server>, caller: Caller, Path(id): Path<
     Ok(Json(teller.story(&session, 0, &steps, agents.collect())))
 }
 
+/// What a step that has no picture is sketched from.
+pub async fn seen(
+    State(server): State<Server>,
+    caller: Caller,
+    Path((id, number)): Path<(String, usize)>,
+) -> Answer<Json<Value>> {
+    server.session_info(&caller, &id).await?;
+    let text = server.album(&id)?.seen(number).await?;
+    Ok(Json(json!({"text": text})))
+}
+
 fn agent(info: &AgentInfo, first_step: usize, steps: &[AgentStep]) -> Value {
     let AgentInfo { agent_id, task, model, status, created_at, closed_at, success, answer, question, report, .. } =
         info;

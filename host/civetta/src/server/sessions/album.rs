@@ -57,6 +57,12 @@ impl Album {
         self.objects.get(&self.whole(&shot.name())).await
     }
 
+    /// The beginning of what a script observed after a step that it left no time to picture.
+    pub async fn seen(&self, after: usize) -> Result<Option<String>> {
+        let text = self.objects.get(&self.seen_name(after)).await?;
+        Ok(text.map(|text| String::from_utf8_lossy(&text).into_owned()))
+    }
+
     /// `None` until one has been kept.
     pub async fn video(&self) -> Result<Option<Bytes>> {
         self.objects.get(&self.whole(VIDEO)).await
@@ -74,10 +80,18 @@ impl Album {
         self.objects.put(&self.whole(&shot.name()), picture).await
     }
 
+    pub(super) async fn keep_seen(&self, after: usize, text: String) -> Result<()> {
+        self.objects.put(&self.seen_name(after), Bytes::from(text)).await
+    }
+
     pub(super) async fn discard(&self, steps: &Range<usize>) -> Result<()> {
         let spoilt = self.shots().await?.into_iter().filter(|shot| steps.contains(&shot.after));
         let names = spoilt.map(|shot| self.whole(&shot.name())).collect();
         self.objects.remove(names).await
+    }
+
+    fn seen_name(&self, after: usize) -> String {
+        self.whole(&format!("{after:06}.txt"))
     }
 
     fn whole(&self, name: &str) -> String {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use civetta_core::Result;
 use civetta_session::{Page, Session, SharedBrowser, Step, Witness};
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit};
@@ -225,6 +226,10 @@ impl Witness for Usage {
         *self.last.lock() = (Instant::now(), Timestamp::now());
     }
 
+    fn picturing<'a>(&'a self, page: &'a Page) -> BoxFuture<'a, ()> {
+        Box::pin(self.recorder.hold_still(page.session()))
+    }
+
     fn acting(&self, page: &Page, action: &serde_json::Value) {
         self.recorder.before(page, action);
     }
@@ -236,6 +241,10 @@ impl Witness for Usage {
 
     fn pictured(&self, jpeg: &[u8]) {
         self.recorder.adopt(jpeg);
+    }
+
+    fn observed(&self, page: &Page, text: &str) {
+        self.recorder.note_seen(page.session(), text);
     }
 }
 

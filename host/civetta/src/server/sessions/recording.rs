@@ -1,7 +1,8 @@
 //! Keeps each step of a session, whoever asked for it, with a picture of the page afterwards.
 //!
-//! No action waits for a picture or for the disk. A step is pictured in the pause after it, or by a screenshot that its
-//! caller takes anyway. Where there is no pause, what is on the screen is now and then kept while the next action runs.
+//! No action waits for the disk. A step is pictured in the pause after it, or by a screenshot that its caller takes
+//! anyway. Where there is no pause, an agent or a workflow waits for the picture. A script does not: what is on the screen
+//! is now and then kept while its next action runs, and so is what it observed, for the console to sketch the step from.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -22,7 +23,11 @@ use crate::server::Server;
 
 /// For a page that is too busy to be drawn.
 const PICTURE_PATIENCE: Duration = Duration::from_secs(10);
+/// The longest that an action waits for the picture of the step before it.
+const HOLD_PATIENCE: Duration = Duration::from_secs(5);
 const MOST_PICTURES: usize = 3600;
+/// More than a sketch has room for.
+const MOST_SEEN_CHARACTERS: usize = 3000;
 /// A caller that has been away for this long is thinking, and is not about to act.
 const PAUSE: Duration = Duration::from_millis(100);
 /// A hurried picture takes about 10 ms of processor time from an action, so the next waits for this long, and for twice
@@ -47,6 +52,8 @@ struct Camera {
     pictures: usize,
     /// The latest step, until it is pictured or the next one begins.
     unpictured: Option<usize>,
+    /// The latest step, and what its caller first observed after it.
+    seen: Option<(usize, String)>,
     /// The step that the latest picture follows.
     latest: usize,
     /// The address after the latest step.
@@ -62,6 +69,8 @@ struct Camera {
 enum Entry {
     Step(usize, Box<Step>),
     Picture(Shot, Option<Bytes>),
+    /// What was observed after a step that may get no picture.
+    Seen(usize, String),
     /// The pictures of these steps may show what has since become a secret.
     Spoilt(Range<usize>),
 }
@@ -85,6 +94,10 @@ impl Recorder {
         let camera = &mut *self.camera.lock();
         camera.actions += 1;
         let (unpictured, session) = (camera.unpictured.take(), page.session().clone());
+        let is_hurried = unpictured.is_some() || camera.taking.as_ref().is_some_and(|taking| !taking.is_finished());
+        if let Some((after, text)) = camera.seen.take().filter(|_| is_hurried) {
+            self.send(Entry::Seen(after, text));
+        }
         let name = action["type"].as_str().unwrap_or_default();
         let only_enters = name.ends_with("fill") || matches!(name, "check" | "select_dropdown_option");
         // A form is worth a picture once it is filled in.
@@ -111,6 +124,7 @@ impl Recorder {
             return;
         }
         let camera = &mut *self.camera.lock();
+        camera.seen = None;
         // It may have loaded just before the latest picture.
         let first = *camera.first_shown.entry(page.document_serial()).or_insert(camera.latest);
         if step.action["type"] == "totp_save" && step.result.is_ok() {
@@ -140,6 +154,19 @@ impl Recorder {
             camera.count(after);
             self.send(Entry::Picture(Shot { after, is_hurried: false }, Some(Bytes::copy_from_slice(jpeg))));
         }
+    }
+
+    pub fn note_seen(&self, session: &Session, text: &str) {
+        let latest = self.steps.borrow().checked_sub(1);
+        // With a vault, some of the text may yet become a secret.
+        if let Some(after) = latest.filter(|_| self.keeps_pictures && !session.may_show_secrets()) {
+            self.camera.lock().seen.get_or_insert_with(|| (after, text.chars().take(MOST_SEEN_CHARACTERS).collect()));
+        }
+    }
+
+    /// Lets the last step be pictured before the next begins, unless the page is too busy to be drawn.
+    pub async fn hold_still(self: &Arc<Self>, session: &Session) {
+        let _ = timeout(HOLD_PATIENCE, self.catch_up(session)).await;
     }
 
     /// Pictures the last step, if that is still to be done.
@@ -217,6 +244,9 @@ async fn write(
         for entry in batch.drain(..) {
             match entry {
                 Entry::Step(number, step) => steps.push((number, *step)),
+                Entry::Seen(after, text) => {
+                    written = written.and(async { server.album(&session_id)?.keep_seen(after, text).await }.await);
+                }
                 Entry::Spoilt(spoilt) => {
                     written = written.and(async { server.album(&session_id)?.discard(&spoilt).await }.await);
                     unwanted.push(spoilt);

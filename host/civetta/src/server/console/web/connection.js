@@ -19,8 +19,8 @@ export class Connection extends EventTarget {
   #draw = null;
   /** @type {WebSocket | null} */
   #socket = null;
-  /** @type {Map<number, Promise<Shot | null>>} */
-  #pictures = new Map();
+  /** @type {Map<number, Promise<Likeness>>} */
+  #likenesses = new Map();
   #signal;
 
   /**
@@ -105,25 +105,32 @@ export class Connection extends EventTarget {
   }
 
   /**
-   * The picture that best shows the page after a step: its own, else one of the same view, else the next.
+   * What there is to show the page after a step by.
    * @param {number} number
    */
-  picture(number) {
+  likeness(number) {
+    const viewer = path`sessions/${this.id}/viewer`;
     const fetchShot = async (/** @type {string} */ which) => {
-      const answer = await send("GET", path`sessions/${this.id}/viewer/pictures/${number}` + which);
+      const answer = await send("GET", `${viewer}/pictures/${number}${which}`);
       const [after, hurried] = ["after-step", "hurried"].map((name) => answer.headers.get(`x-civetta-${name}`));
       return { jpeg: await answer.blob(), after: Number(after), isHurried: hurried === "true" };
     };
-    const fits = (/** @type {Shot | null} */ shot) => shot && isSameView(this.story.steps, number, shot.after);
+    /** @returns {Promise<Likeness>} */
     const load = async () => {
       const next = await fetchShot("").catch(() => null);
-      if (!next) this.#pictures.delete(number);
-      const earlier = fits(next) ? null : await fetchShot("/earlier").catch(() => null);
-      return fits(earlier) ? earlier : next;
+      if (next?.after === number) return { shot: next, seen: null };
+      if (!next) this.#likenesses.delete(number);
+      const [earlier, seen] = await Promise.all([
+        fetchShot("/earlier").catch(() => null),
+        call("GET", `${viewer}/seen/${number}`).catch(() => null),
+      ]);
+      const fits = earlier && isSameView(this.story.steps, earlier.after, number);
+      return { shot: fits ? earlier : null, seen: seen?.text ?? null };
     };
-    const picture = this.#pictures.get(number) ?? (this.story.session.recording ? load() : Promise.resolve(null));
-    this.#pictures.set(number, picture);
-    return picture;
+    if (!this.story.session.recording) return Promise.resolve(null);
+    const likeness = this.#likenesses.get(number) ?? load();
+    this.#likenesses.set(number, likeness);
+    return likeness;
   }
 
   async #connect() {

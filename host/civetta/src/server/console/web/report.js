@@ -1,7 +1,8 @@
 // A session as one HTML file, which has no script and loads nothing.
 
 import { h, saveAs } from "./dom.js";
-import { details, heading, pictured, screen, summary } from "./steps.js";
+import { pictured, screen } from "./pictures.js";
+import { details, heading, summary } from "./steps.js";
 import { entriesOf } from "./story.js";
 import { facts } from "./widgets.js";
 import { span } from "./words.js";
@@ -12,17 +13,17 @@ const POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 export async function saveReport(connection) {
   const { session } = connection.story;
   const figure = async (/** @type {Moment} */ moment, /** @type {"before" | "after"} */ side) => {
-    const picture = moment[side] === undefined ? null : await connection.picture(moment[side]);
+    const likeness = moment[side] === undefined ? null : await connection.likeness(moment[side]);
     const element = h(
       "figure",
       "",
       screen(
         session,
-        pictured(connection.story, moment, side, picture, () => h("img")),
+        pictured(connection.story, moment, side, likeness, () => h("img")),
       ),
       h("figcaption", "", side),
     );
-    if (picture) element.querySelector("img")?.setAttribute("data-source", await asDataUrl(picture.jpeg));
+    if (likeness?.shot) element.querySelector("img")?.setAttribute("data-source", await asDataUrl(likeness.shot.jpeg));
     return element;
   };
   const entries = entriesOf(connection.story).map(async (entry) => {

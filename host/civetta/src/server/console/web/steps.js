@@ -1,12 +1,10 @@
 // Steps as the live view, the replay and the saved report draw them.
 
-import { fill, h, imageOf } from "./dom.js";
+import { h } from "./dom.js";
 import { icon } from "./icons.js";
-import { isSameView, tokensOf } from "./story.js";
+import { tokensOf } from "./story.js";
 import { block, problem } from "./widgets.js";
 import { count, sentence, span, written } from "./words.js";
-
-/** @typedef {import("./connection.js").Connection} Connection */
 
 /** @type {Record<string, string>} */
 const ENDINGS = {
@@ -27,84 +25,6 @@ export const endingOf = (run) => ENDINGS[run.ending ?? ""] ?? "Failed";
 export function summary({ action, result }) {
   const words = result.Err?.message ?? (action.type === "help" ? `asked: ${action.reason}` : result.Ok?.message);
   return sentence(words || (action.type === "completion" ? "gave its answer" : String(action.type)));
-}
-
-/**
- * @template {HTMLElement} Box
- * @param {Box} box
- * @param {Area} area
- * @param {SessionInfo} session
- */
-export function placeOver(box, [left, top, width, height], { viewport_width: across, viewport_height: down }) {
-  const share = (/** @type {number} */ part, /** @type {number} */ whole) => `${(100 * part) / whole}%`;
-  Object.assign(box.style, {
-    left: share(left, across),
-    top: share(top, down),
-    width: share(width, across),
-    height: share(height, down),
-  });
-  return box;
-}
-
-/**
- * A box with the shape of the session's viewport.
- * @param {SessionInfo} session
- * @param {Child[]} content
- */
-export function screen(session, ...content) {
-  const element = h("div", "screen", content);
-  element.style.setProperty("--shape", String(session.viewport_width / session.viewport_height));
-  return element;
-}
-
-/**
- * Says so where the picture is not of that very moment.
- * @param {Story} story
- * @param {Moment} moment
- * @param {"before" | "after"} side
- * @param {Shot | null} shot
- * @param {(jpeg: Blob) => HTMLImageElement} makeImage
- */
-export function pictured({ session, steps }, moment, side, shot, makeImage) {
-  if (!shot) return h("span", "unpictured", session.recording ? "No picture of this step" : "Recording was off");
-  const [wanted, spot, image] = [moment[side] ?? 0, moment.step?.spot, makeImage(shot.jpeg)];
-  const isInPlace = moment.marked === side && isSameView(steps, wanted, shot.after);
-  const between = steps.slice(Math.min(wanted, shot.after) + 1, Math.max(wanted, shot.after) + 1);
-  const distance = count(between.filter(({ depth }) => depth === 0).length, "action");
-  const caveat =
-    shot.after === wanted
-      ? shot.isHurried && "Taken as the next action began"
-      : `Taken ${distance} ${shot.after > wanted ? "later" : "earlier"}`;
-  image.alt = `The page ${side} the step`;
-  return [
-    image,
-    isInPlace && spot && placeOver(h("span", "mark"), spot.area, session),
-    caveat && h("span", "caveat", caveat),
-  ];
-}
-
-/**
- * A step's picture, which is fetched once it is near the viewport.
- * @param {Connection} connection
- * @param {Moment} moment
- */
-export function shot(connection, moment, side = moment.marked ?? "after") {
-  const { session } = connection.story;
-  const element = screen(session);
-  const load = async () => {
-    const picture = moment[side] === undefined ? null : await connection.picture(moment[side]);
-    fill(element, pictured(connection.story, moment, side, picture, imageOf));
-  };
-  const watcher = new IntersectionObserver(
-    (seen) => {
-      if (!seen.some(({ isIntersecting }) => isIntersecting)) return;
-      watcher.disconnect();
-      load();
-    },
-    { rootMargin: "400px" },
-  );
-  watcher.observe(element);
-  return element;
 }
 
 /** @param {Turn} turn */

@@ -23,10 +23,30 @@ export function merge(story, news) {
  */
 export function isSameView(steps, one, other) {
   const [first, ...later] = steps.slice(Math.min(one, other), Math.max(one, other) + 1);
-  const hasMoved = (/** @type {Step} */ { url, result, spot, action }) =>
-    url !== first.url || result.Ok?.page_replaced || spot?.scrolled || String(action.type).startsWith("scroll");
-  return !later.some(hasMoved);
+  return !later.some((step) => step.url !== first.url || step.spot?.scrolled || leavesView(step));
 }
+
+/**
+ * The steps after one, up to another, whose elements are still where they were acted on. Each place has its latest.
+ * @param {Step[]} steps
+ * @param {number} after
+ * @param {number} last
+ */
+export function spottedSteps(steps, after, last) {
+  /** @type {Map<string, {step: Step, area: Area}>} */
+  const places = new Map();
+  for (let number = last; number > after && !leavesView(steps[number]); number--) {
+    const step = steps[number];
+    const area = step.spot?.area;
+    if (area && !places.has(area.join())) places.set(area.join(), { step, area });
+    if (step.spot?.scrolled) break;
+  }
+  return [...places.values()].reverse();
+}
+
+/** @param {Step} step */
+const leavesView = ({ action, result, url, trace }) =>
+  result.Ok?.page_replaced || (trace?.from && trace.from !== url) || String(action.type).startsWith("scroll");
 
 /** @param {Turn} turn */
 export const tokensOf = ({ usage }) => usage.input_tokens + usage.output_tokens;

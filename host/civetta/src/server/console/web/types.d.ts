@@ -35,7 +35,7 @@ interface Step {
   started_at: string;
   duration_ms: number;
   depth: number;
-  trace?: { appeared?: string };
+  trace?: { from: string; appeared?: string; elements?: Record<string, { name?: string }> };
   spot?: { area: Area; scrolled: boolean };
 }
 
@@ -89,6 +89,9 @@ interface Story {
 
 /** A recorded picture, the step that it follows, and whether the next action had begun. */
 type Shot = { jpeg: Blob; after: number; isHurried: boolean };
+
+/** A step's own picture, or else an earlier one of the same view, and what its caller observed after it. */
+type Likeness = { shot: Shot | null; seen: string | null };
 
 type BrowserTab = { title: string; url: string; current: boolean };
 

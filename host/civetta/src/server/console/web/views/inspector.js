@@ -3,7 +3,7 @@
 import { call, path } from "../api.js";
 import { fill, h, imageOf } from "../dom.js";
 import { field, form, schemaFields } from "../forms.js";
-import { placeOver, screen } from "../steps.js";
+import { placeOver, screen } from "../pictures.js";
 import { block, button, card, problem, prose } from "../widgets.js";
 import { sentence, written } from "../words.js";
 
