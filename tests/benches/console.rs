@@ -1,6 +1,7 @@
 //! How soon the live view shows a change, and how much recording slows a session, its end included. Fails if a
 //! target is missed. An argument chooses `live`, or the rows that have that word.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use civetta_shop::Shop;
@@ -12,6 +13,7 @@ const ROUNDS: usize = 5;
 const MOST_LAG_MS: f64 = 150.0;
 const MOST_SLOWING: f64 = 0.1;
 const THINKING: Duration = Duration::from_secs(1);
+static IS_INSTANT: AtomicBool = AtomicBool::new(false);
 /// Black or white by the wall clock's second, which the viewer reads too.
 const BLINKING: &str = "<script>(function blink() { const now = Date.now();
     document.documentElement.style.background = Math.floor(now / 1000) % 2 ? 'white' : 'black';
@@ -30,9 +32,11 @@ const LAGS: &str = "const pen = document.querySelector('canvas').getContext('2d'
 fn main() {
     let workspace = Workspace::new(env!("CARGO_BIN_EXE_civetta"));
     let site = Site::new(&[("/blinking", BLINKING), ("/", "<input><button onclick='this.append(1)'>Add</button>")]);
-    let mut script = (0..2 * ROUNDS).flat_map(|_| replies(check_out()));
+    let mut script = (0..4 * ROUNDS).flat_map(|_| replies(check_out()));
     let model = ScriptedModel::new(move |asked| {
-        std::thread::sleep(THINKING);
+        if !IS_INSTANT.load(Ordering::Relaxed) {
+            std::thread::sleep(THINKING);
+        }
         if asked.is_validation() {
             Reply::json(json!({"is_valid": true, "reason": ""}))
         } else {
@@ -49,13 +53,14 @@ fn main() {
     let mut slowings = Vec::new();
     let mut compare =
         |name: &str, work: &dyn Fn(&str)| slowings.extend(name.contains(&wanted).then(|| slowing(&api, name, work)));
-    compare("an agent checks out, with a model that takes 1 s", &|session| {
+    let check_out_in = |session: &str| {
         let shop = runtime.block_on(Shop::start()).unwrap();
         let task = json!({"session_id": session.trim_start_matches("/sessions/"), "task": "Buy", "url": shop.url("/")});
         let agent = api.post("/agents/start", task).json();
         let ended = api.get(&format!("/agents/{}?wait_seconds=60", agent["agent_id"].as_str().unwrap())).json();
         assert_eq!(ended["success"], true);
-    });
+    };
+    compare("an agent checks out, with a model that takes 1 s", &check_out_in);
     let take = |session: &str, action: Value| assert_eq!(api.execute(session, action)["success"], true);
     compare("a script fills and clicks 100 times on one page", &|session| {
         api.goto(session, &site.url("/"));
@@ -84,6 +89,12 @@ fn main() {
             take(session, json!({"type": "click", "selector": "button"}));
         }
     });
+    // Like a workflow, it waits for every picture, so the target cannot hold. This gives the price.
+    let instant = "an agent checks out, with a model that answers at once (no target)";
+    if instant.contains(&wanted) {
+        IS_INSTANT.store(true, Ordering::Relaxed);
+        slowing(&api, instant, &check_out_in);
+    }
     assert!(lag <= Some(MOST_LAG_MS), "the live view lags by more than {MOST_LAG_MS} ms");
     assert!(slowings.iter().all(|slowing| *slowing <= MOST_SLOWING), "recording slows a session by more than 10%");
 }

@@ -58,6 +58,16 @@ def test_the_replay_plays_each_step(client, site, tmp_path):
     assert [(red > 200, blue > 200) for red, _, blue in centres[:3]] == [(True, False), (False, True), (True, False)]
 
 
+def test_open_viewer_opens_the_sessions_live_view(client, monkeypatch):
+    opened = []
+    monkeypatch.setattr("notte_sdk.endpoints.sessions.open_browser", lambda url, **_: opened.append(url))
+    with client.Session(open_viewer=True) as session:
+        (link,) = opened
+        assert "console/main.js" in requests.get(link).text
+        story = requests.get(link.replace("/viewer?", "/viewer/story?")).json()
+        assert story["session"]["session_id"] == session.session_id
+
+
 def test_the_notebook_viewer_is_sent_pictures(session):
     pictures = []
     viewer = session.viewer_notebook()

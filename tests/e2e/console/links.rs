@@ -1,6 +1,7 @@
 //! Who gets in: keys, viewer links and `--view`.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use civetta_test_support::script::doing;
@@ -50,7 +51,7 @@ fn a_viewer_link_shows_its_session_and_nothing_else() {
     let ((session, link), (other, _)) = (open_session(&api, &site), open_session(&api, &site));
     let token = link.split_once("token=").unwrap().1;
     let status = |path: &str| served.anyone().get(&format!("{path}?token={token}")).status;
-    for part in ["viewer", "viewer/story", "viewer/pictures/0"] {
+    for part in ["viewer", "viewer/story", "viewer/pictures/0", "viewer/seen/0"] {
         assert_eq!((status(&format!("{session}/{part}")), status(&format!("{other}/{part}"))), (200, 404), "{part}");
     }
     let socket =
@@ -131,8 +132,9 @@ fn view_shows_a_local_run_and_takes_its_answer() {
     let model =
         ScriptedModel::playing([doing([json!({"type": "help", "reason": "Whose name?"})]), Reply::done("Ada's")]);
     let mut command = workspace.command(["run", "Ask", "--url", &site.url("/"), "--view"]);
-    // No browser of the developer's is opened.
-    command.env("BROWSER", "/nonexistent").stdout(Stdio::piped()).stderr(Stdio::piped());
+    let opener = workspace.write("opener", "#!/bin/sh\nprintf %s \"$1\" > \"$0.link\"\n");
+    std::fs::set_permissions(&opener, std::fs::Permissions::from_mode(0o700)).unwrap();
+    command.env("BROWSER", &opener).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut run = model.serve(&mut command).spawn().unwrap();
     let mut remarks = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
     let link = remarks.find_map(|line| line.strip_prefix("Live view: ").map(str::to_owned)).unwrap();
@@ -140,6 +142,7 @@ fn view_shows_a_local_run_and_takes_its_answer() {
     let mut person = Person::at(&link);
     person.sees("Whose name?");
     person.sees_colour(0);
+    assert_eq!(std::fs::read_to_string(opener.with_extension("link")).unwrap(), link);
     assert_eq!(person.reads("fetch('/sessions').then(({ status }) => status)"), 404);
     person.fills("Answer", "Ada");
     person.presses("Enter");

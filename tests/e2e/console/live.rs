@@ -1,10 +1,27 @@
 //! Watching, taking over and inspecting.
 
-use civetta_test_support::id_of;
+use civetta_test_support::{Served, id_of};
 use serde_json::json;
 
 use super::{Person, open_session, posted, site, within};
 use crate::workspace;
+
+/// Someone with a bare socket of a viewer link under each name. Each has its `frames`, and its `last` news of the tabs.
+fn with_sockets(served: &Served, link: &str, names: &[&str]) -> Person {
+    let mut person = Person::at(&format!("{}/health", served.url));
+    let url = link.replacen("http", "ws", 1).replace("/viewer?", "/viewer/socket?");
+    person.reads(&format!(
+        "Promise.all({names:?}.map((name) => new Promise((resolve) => {{
+            const socket = (window[name] = Object.assign(new WebSocket({url:?}), {{ frames: [] }}));
+            socket.onmessage = ({{ data }}) => {{
+                if (data instanceof Blob) return socket.frames.push(data);
+                const told = JSON.parse(data);
+                if (told.type === 'tabs') resolve((socket.last = told));
+            }};
+        }})))"
+    ));
+    person
+}
 
 #[test]
 fn a_person_takes_over_and_their_password_is_not_recorded() {
@@ -65,42 +82,35 @@ fn frames_are_made_only_for_a_watcher_and_a_slow_one_skips_to_the_latest() {
     let served = workspace.serve(&[]);
     let api = served.admin();
     let (session, link) = open_session(&api, &site);
-    let mut person = Person::at(&format!("{}/health", served.url));
-    let socket = link.replacen("http", "ws", 1).replace("/viewer?", "/viewer/socket?");
-    person.reads(&format!(
-        "new Promise((resolve) => {{
-            Object.assign(window, {{ got: [], socket: new WebSocket({socket:?}) }});
-            socket.onmessage = ({{ data }}) => (data instanceof Blob ? got.push(data) : resolve(0));
-        }})"
-    ));
+    let mut person = with_sockets(&served, &link, &["socket"]);
     let paint = |colour: &str| {
         let code = format!("document.body.style.background = '{colour}'; await new Promise(requestAnimationFrame)");
         assert_eq!(api.execute(&session, json!({"type": "evaluate_js", "code": code}))["success"], true);
     };
     paint("black");
-    assert_eq!(person.reads("got.length"), 0);
+    assert_eq!(person.reads("socket.frames.length"), 0);
 
     person.reads(r#"socket.send('{"type": "watching", "on": true}') ?? 0"#);
     let mut shade = 0;
     within(120, || {
         shade += 7;
         paint(&format!("rgb({} 0 0)", shade % 256));
-        person.reads("got.length") == 2
+        person.reads("socket.frames.length") == 2
     });
     ["lime", "yellow", "white", "blue"].into_iter().for_each(paint);
     api.post(&format!("{session}/page/screenshot"), json!({}));
-    assert_eq!(person.reads("got.length"), 2);
+    assert_eq!(person.reads("socket.frames.length"), 2);
 
     person.waits_until(
         r#"(async () => {
             socket.send('{"type": "drawn"}');
             const pen = new OffscreenCanvas(1280, 720).getContext("2d");
-            pen.drawImage(await createImageBitmap(got.at(-1)), 0, 0);
+            pen.drawImage(await createImageBitmap(socket.frames.at(-1)), 0, 0);
             const [red, , blue] = pen.getImageData(1200, 700, 1, 1).data;
             return red < 50 && blue > 200;
         })()"#,
     );
-    assert!(person.reads("got.length").as_u64() <= Some(5));
+    assert!(person.reads("socket.frames.length").as_u64() <= Some(5));
 }
 
 #[test]
@@ -109,23 +119,32 @@ fn a_viewer_is_told_of_the_address_and_of_who_has_the_page() {
     let served = workspace.serve(&[]);
     let api = served.admin();
     let (session, link) = open_session(&api, &site);
-    let mut person = Person::at(&format!("{}/health", served.url));
-    let socket = link.replacen("http", "ws", 1).replace("/viewer?", "/viewer/socket?");
-    person.reads(&format!(
-        "Promise.all(['watcher', 'holder'].map((name) => new Promise((resolve) => {{
-            window[name] = new WebSocket({socket:?});
-            window[name].onmessage = ({{ data }}) => {{
-                const told = JSON.parse(data);
-                if (told.type === 'tabs') resolve((window[name].last = told));
-            }};
-        }})))"
-    ));
+    let mut person = with_sockets(&served, &link, &["watcher", "holder"]);
     api.goto(&session, &site.url("/sent"));
     person.waits_until("watcher.last.tabs[0].title === 'Sent' && watcher.last.tabs[0].url.endsWith('/sent')");
     person.reads(r#"holder.send('{"type": "control", "command": {"do": "take_over"}}') ?? 0"#);
     person.waits_until("watcher.last.taken_over");
     person.reads("holder.close() ?? 0");
     person.waits_until("!watcher.last.taken_over");
+}
+
+#[test]
+fn a_step_appears_as_it_is_taken_with_its_time_and_its_element_marked_on_the_page() {
+    let (workspace, site) = (workspace(), site());
+    let served = workspace.serve(&[]);
+    let api = served.admin();
+    let (session, link) = open_session(&api, &site);
+    let mut person = Person::at(&link);
+    person.sees_colour(0);
+    api.execute(&session, json!({"type": "click", "selector": "text=Reveal"}));
+    person.finds(".moment >> text=Reveal");
+    assert_eq!(person.reads("document.querySelector('.mark.fading').style.top"), "13.8889%");
+    for time in [".moment:last-child small", ".totals > :last-child dd"] {
+        assert_eq!(
+            person.reads(&format!(r"/\d\s*(ms|s|min)/.test(document.querySelector('{time}').textContent)")),
+            true
+        );
+    }
 }
 
 #[test]

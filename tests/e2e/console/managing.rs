@@ -115,11 +115,21 @@ fn every_section_fits_a_narrow_window_and_a_record_is_made_by_keyboard() {
     let mut person = Person { browser: narrow.mcp(&["--viewport", "380x760"]), workspace: narrow };
     person.browser.goto(&served.url);
     person.log_in(civetta_test_support::Served::KEY);
-    for section in ["Sessions", "Workflows", "Plugins", "Vaults", "Personas", "Files", "Profiles"] {
+    for section in ["Sessions", "Workflows", "Plugins", "Vaults", "Personas", "Profiles", "Files"] {
         person.clicks("link", section);
         person.finds(&format!("h1:has-text('{section}')"));
         assert_eq!(person.reads("document.documentElement.scrollWidth <= innerWidth"), true, "{section}");
     }
+    let (site, api) = (site(), served.admin());
+    let (session, _) = open_session(&api, &site);
+    person.browser.goto(&format!("{}/#{session}", served.url));
+    for (tab, content) in [("Live", ".moment"), ("Replay", ".filmstrip"), ("Inspector", ".screen .box")] {
+        person.clicks("tab", tab);
+        person.finds(content);
+        assert_eq!(person.reads("document.documentElement.scrollWidth <= innerWidth"), true, "{tab}");
+    }
+    person.clicks("link", "Profiles");
+    person.finds("h1:has-text('Profiles')");
     let is_at_heading = "document.activeElement.localName === 'h1'";
     person.waits_until(is_at_heading);
     ["Tab", "Enter", "O", "w", "l", "Enter"].into_iter().for_each(|key| person.presses(key));

@@ -3,6 +3,7 @@
 mod links;
 mod live;
 mod managing;
+mod sketches;
 mod tasks;
 
 use std::time::Duration;
@@ -108,6 +109,14 @@ impl Person {
         let area = self.reads("document.querySelector('canvas').getBoundingClientRect()");
         let [left, top, width] = ["left", "top", "width"].map(|name| area[name].as_f64().unwrap());
         self.does(json!({"type": "click_at", "x": left + x * width / 1280.0, "y": top + y * width / 1280.0}));
+    }
+
+    /// The HTML file that the Replay tab saves.
+    fn saves_report(&mut self) -> String {
+        let saved = self.does(json!({"type": "download_file", "selector": "text=Save as HTML"}));
+        let file =
+            saved.split_whitespace().find(|word| word.starts_with('/') && word.ends_with(".html")).expect(&saved);
+        std::fs::read_to_string(file).unwrap()
     }
 
     fn takes_over(&mut self) {

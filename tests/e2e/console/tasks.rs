@@ -57,17 +57,16 @@ fn a_task_is_started_answered_approved_replayed_and_saved() {
     assert_eq!(person.reads("document.querySelector('.replaying > div > .screen > .mark').style.top"), "20.8333%");
     assert_eq!(person.reads("document.querySelectorAll('img[onerror]').length"), 0);
 
-    let saved = person.does(json!({"type": "download_file", "selector": "text=Save as HTML"}));
-    let file = saved.split_whitespace().find(|word| word.starts_with('/') && word.ends_with(".html")).expect(&saved);
-    let report = std::fs::read_to_string(file).unwrap();
+    let report = person.saves_report();
     assert!(report.contains("What the model was shown") && !report.contains("qz7xj") && !report.contains("<script"));
     site.add("/report.html", &report);
     let requests_before = site.requests().len();
     person.browser.goto(&site.url("/report.html"));
     person.sees(&format!("Thanks {MARKUP}"));
     person.waits_until(
-        "document.images.length >= 5 && [...document.images].every((image) => [640, 1280].includes(image.naturalWidth))",
+        "document.images.length >= 5 && [...document.images].every((image) => image.naturalWidth === 1280)",
     );
+    assert_eq!(person.reads("document.querySelectorAll('.caveat').length"), 0);
     assert_eq!(site.requests()[requests_before..].iter().filter(|request| request.path != "/favicon.ico").count(), 1);
 }
 
@@ -87,7 +86,8 @@ fn a_task_that_cannot_start_says_why_and_leaves_no_session_open() {
 #[test]
 fn a_captcha_that_no_provider_solves_is_put_to_the_viewer() {
     let (workspace, site) = (workspace(), site());
-    site.add("/gate", "<div class=g-recaptcha data-sitekey=key style='width: 300px; height: 80px'>I am no robot</div>");
+    site.add("/gate", "<div class=g-recaptcha data-sitekey=key style='width: 300px; height: 80px' onclick='this.textContent = `Solved`'>\
+         I am no robot</div>");
     let served = workspace.serve(&[]);
     let api = served.admin();
     let (session, link) = open_session(&api, &site);
@@ -96,6 +96,10 @@ fn a_captcha_that_no_provider_solves_is_put_to_the_viewer() {
     assert_eq!(api.execute(&session, json!({"type": "captcha_solve"}))["error"]["code"], "needs-person");
     person.clicks("button", "Take over to solve it");
     person.sees("You have the page");
+    person.clicks_page(100.0, 40.0);
+    person.clicks("button", "Hand back");
+    person.sees("A person took over");
+    assert!(api.post(&format!("{session}/page/observe"), json!({"screenshot": false})).text().contains("Solved"));
 }
 
 #[test]

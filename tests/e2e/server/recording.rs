@@ -1,9 +1,18 @@
 //! The pictures of a session's steps, and the video of them.
 
-use civetta_test_support::{Api, Site};
-use serde_json::json;
+use std::io::Cursor;
 
+use civetta_test_support::script::{doing, fill};
+use civetta_test_support::{Api, Reply, ScriptedModel, Served, Site};
+use serde_json::{Value, json};
+use zune_jpeg::JpegDecoder;
+
+use crate::workflow::functions::deploy;
 use crate::workspace;
+
+/// A white page that takes the colour which is typed into it.
+const PAINTED: &str = "<input aria-label=Colour oninput='document.documentElement.style.background = value'>";
+const COLOURS: [&str; 6] = ["red", "lime", "blue", "yellow", "red", "blue"];
 
 /// The step that the picture for a step follows, and whether it was hurried.
 pub fn picture_of(api: &Api, session: &str, step: usize) -> (usize, bool) {
@@ -13,20 +22,80 @@ pub fn picture_of(api: &Api, session: &str, step: usize) -> (usize, bool) {
     (header("x-civetta-after-step").parse().unwrap(), header("x-civetta-hurried") == "true")
 }
 
+/// Checks that a session which opened `PAINTED`, and typed each of `COLOURS`, has a picture of just that for each step.
+#[track_caller]
+fn assert_each_colour_is_pictured(api: &Api, session: &str) {
+    let colour_at = |step: usize| {
+        assert_eq!(picture_of(api, session, step), (step, false));
+        let jpeg = api.get(&format!("{session}/steps/{step}/picture")).body;
+        let pixels = JpegDecoder::new(Cursor::new(&jpeg[..])).decode().unwrap();
+        let middle_of_last_row = &pixels[pixels.len() - 3 * 640..];
+        match [0, 1, 2].map(|channel| middle_of_last_row[channel] > 128) {
+            [true, true, true] => "white",
+            [true, false, false] => "red",
+            [false, true, false] => "lime",
+            [false, false, true] => "blue",
+            [true, true, false] => "yellow",
+            _ => "another colour",
+        }
+    };
+    assert_eq!(colour_at(0), "white");
+    assert_eq!((1..=COLOURS.len()).map(colour_at).collect::<Vec<_>>(), COLOURS);
+}
+
+/// The link to the video of a session that left one page at once for another, so that its first picture is hurried.
+fn video_url(api: &Api, viewport: Value) -> String {
+    let (site, session) = (Site::new(&[("/", "<h1>A page</h1>")]), api.start(viewport));
+    api.goto(&session, &site.url("/"));
+    api.goto(&session, &site.url("/?delay=200"));
+    api.delete(&format!("{session}/stop")).json();
+    api.get(&format!("{session}/replay")).json()["mp4_url"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn each_step_of_an_agent_is_pictured_although_its_model_answers_at_once() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", PAINTED)]));
+    let [first, second, rest @ ..] = COLOURS.map(|colour| fill("Colour", colour));
+    let model = ScriptedModel::playing([doing([first]), doing([second]), doing(rest), Reply::done("painted")]);
+    let served = Served::start(model.serve(&mut workspace.serve_command(&[])));
+    let api = served.admin();
+    let session = api.start(json!({}));
+    let task = json!({"session_id": session.trim_start_matches("/sessions/"), "task": "Paint", "url": site.url("/")});
+    let agent = api.post("/agents/start", task).json();
+    let ended = api.get(&format!("/agents/{}?wait_seconds=60", agent["agent_id"].as_str().unwrap())).json();
+    assert_eq!(ended["success"], true, "{ended}");
+    api.delete(&format!("{session}/stop")).json();
+    assert_each_colour_is_pictured(&api, &session);
+}
+
+#[test]
+fn each_step_of_a_workflow_is_pictured() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", PAINTED)]));
+    let served = workspace.serve(&[]);
+    let api = served.admin();
+    let mut steps = vec![json!({"type": "goto", "url": site.url("/")})];
+    steps.extend(COLOURS.map(|colour| json!({"type": "fill", "selector": "input", "value": colour})));
+    let function = deploy(&api, Value::from(steps).to_string());
+    let run = api.post(&format!("{function}/runs/start"), json!({"variables": {}, "stream": false})).json();
+    assert_eq!(run["status"], "closed", "{run}");
+    let runs = api.get(&format!("{function}/runs")).json();
+    assert_each_colour_is_pictured(&api, &format!("/sessions/{}", runs["items"][0]["session_id"].as_str().unwrap()));
+}
+
 #[test]
 fn a_paced_step_has_its_own_picture_and_one_in_a_burst_the_next() {
     let (workspace, site) = (workspace(), Site::new(&[("/", "<input>")]));
     let served = workspace.serve(&[]);
     let api = served.admin();
     let session = api.start(json!({}));
-    let fill =
+    let enter =
         |step: usize| api.execute(&session, json!({"type": "fill", "selector": "input", "value": step.to_string()}));
     api.goto(&session, &site.url("/"));
     assert_eq!(picture_of(&api, &session, 0), (0, false));
-    fill(1);
+    enter(1);
     assert_eq!(picture_of(&api, &session, 1), (1, false));
 
-    (2..=30).for_each(|step| drop(fill(step)));
+    (2..=30).for_each(|step| drop(enter(step)));
     api.delete(&format!("{session}/stop")).json();
     let shown: Vec<_> = (2..=30).map(|step| (step, picture_of(&api, &session, step).0)).collect();
     assert!(
@@ -51,14 +120,9 @@ fn a_page_that_is_left_at_once_is_pictured_meanwhile() {
 
 #[test]
 fn a_video_has_the_viewports_size_although_hurried_pictures_are_smaller() {
-    let (workspace, site) = (workspace(), Site::new(&[("/", "<h1>A page</h1>")]));
+    let workspace = workspace();
     let served = workspace.serve(&[]);
-    let api = served.admin();
-    let session = api.start(json!({"viewport_width": 1280, "viewport_height": 400}));
-    api.goto(&session, &site.url("/"));
-    api.goto(&session, &site.url("/?delay=200"));
-    api.delete(&format!("{session}/stop")).json();
-    let url = api.get(&format!("{session}/replay")).json()["mp4_url"].as_str().unwrap().to_owned();
+    let url = video_url(&served.admin(), json!({"viewport_width": 1280, "viewport_height": 400}));
     let video = served.anyone().get(&url).body;
     // The sample entry has the width and the height 24 bytes after its name.
     let entry = video.windows(4).position(|name| name == b"stsd").unwrap() + 16;
@@ -68,14 +132,9 @@ fn a_video_has_the_viewports_size_although_hurried_pictures_are_smaller() {
 
 #[test]
 fn the_video_is_given_in_parts_so_that_a_player_can_seek() {
-    let (workspace, site) = (workspace(), Site::new(&[("/", "<h1>A page</h1>")]));
+    let workspace = workspace();
     let served = workspace.serve(&[]);
-    let api = served.admin();
-    let session = api.start(json!({"viewport_width": 500, "viewport_height": 500}));
-    api.goto(&session, &site.url("/"));
-    picture_of(&api, &session, 0);
-    api.delete(&format!("{session}/stop")).json();
-    let url = api.get(&format!("{session}/replay")).json()["mp4_url"].as_str().unwrap().to_owned();
+    let url = video_url(&served.admin(), json!({"viewport_width": 500, "viewport_height": 500}));
     let whole = served.anyone().get(&url);
     let (length, ask) = (whole.body.len(), |range: &str| served.anyone().header("range", range).get(&url));
     assert_eq!(whole.headers["accept-ranges"], "bytes");
