@@ -302,5 +302,5 @@ pub(crate) fn no_card() -> civetta_core::Error {
 }
 
 pub(crate) fn no_secret(name: &str) -> civetta_core::Error {
-    not_found(format!("the vault has no secret `{name}`"))
+    not_found(format!("the vault has no secret `{name}`")).hint("its owner can list them with `civetta vault show`")
 }

@@ -38,7 +38,7 @@ pub struct Locked {
 
 impl LockFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let file: Self = read_toml(path)?;
+        let file: Self = read_toml(path).map_err(|error| error.hint("`civetta plugin lock` writes a lock file"))?;
         if file.format != FORMAT {
             let message = format!("{} has format {}, and this Civetta reads {FORMAT}", path.display(), file.format);
             return Err(Error::new(ErrorCode::InvalidInput, message).hint("upgrade Civetta"));

@@ -73,7 +73,10 @@ impl FromStr for PublicKey {
 
     fn from_str(text: &str) -> Result<Self> {
         let bytes = text.trim().strip_prefix("ed25519:").and_then(|hex| hex::decode(hex).ok()?.try_into().ok());
-        bytes.map(Self).ok_or_else(|| Error::new(ErrorCode::InvalidInput, "a public key is ed25519: and 64 hex digits"))
+        bytes.map(Self).ok_or_else(|| {
+            Error::new(ErrorCode::InvalidInput, "a public key is ed25519: and 64 hex digits")
+                .hint("ask the signer for the line that `civetta plugin keygen` printed")
+        })
     }
 }
 

@@ -44,6 +44,33 @@ fn an_error_with_no_advice_of_its_own_still_gives_a_next_step() {
 }
 
 #[test]
+fn a_wrong_command_says_what_to_do_next() {
+    let workspace = workspace();
+    for (words, step) in [
+        ("obsrve example.com", "'observe'"),
+        ("observe", "try '--help'"),
+        ("page clik B1", "hint: run `civetta page --help`"),
+        ("run task --model mini", "hint: write it as in "),
+        ("runs absent", "hint: `civetta runs` lists them"),
+        ("eval absent", "hint: give shop, miniwob or the path"),
+        ("plugin build .", "hint: `civetta plugin new DIR`"),
+        ("plugin test .", "hint: `civetta plugin new DIR`"),
+        ("plugin install absent", "hint: give a folder, a .wasm file"),
+        ("plugin remove absent", "hint: `civetta plugin list`"),
+        ("plugin sync", "hint: `civetta plugin lock`"),
+        ("plugin trust absent", "`civetta plugin keygen`"),
+        ("vault delete absent", "hint: `civetta vault list`"),
+        ("vault reveal secret absent", "`civetta vault show`"),
+        ("persona show absent", "hint: `civetta persona list`"),
+        ("profile delete absent", "hint: `civetta profile list`"),
+        ("files get absent", "hint: `civetta files list`"),
+    ] {
+        let said = workspace.run(words.split(' ')).failure();
+        assert!(said.contains(step), "civetta {words}: {said}");
+    }
+}
+
+#[test]
 fn the_first_party_plugins_are_listed_without_a_checkout() {
     let workspace = workspace();
     let listed = workspace.run(["plugin", "get"]).success();

@@ -65,7 +65,8 @@ struct Verdict {
 impl Test {
     pub async fn run(self, context: &Context) -> Result<()> {
         let tests = self.plugin.folder.join("tests");
-        let cases: Cases = read_toml(&tests.join("cases.toml"))?;
+        let cases: Cases = read_toml(&tests.join("cases.toml"))
+            .map_err(|error| error.hint("`civetta plugin new DIR` writes a tests/cases.toml to copy from"))?;
         let chosen: Vec<_> = cases.case.iter().filter(|case| case.name.contains(&self.filter)).collect();
         if chosen.is_empty() {
             return Err(Error::new(ErrorCode::NotFound, format!("no case has `{}` in its name", self.filter))
