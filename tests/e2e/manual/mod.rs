@@ -1,6 +1,7 @@
 //! The manual, read from its own files. The command line's reference is tested beside its grammar, in `cli::manual`.
 
 mod guides;
+mod library;
 mod references;
 
 use civetta_test_support::manual::{Page, repository};

@@ -24,9 +24,9 @@ fn from_the_guide(marker: &str) -> String {
     block.split_once('\n').unwrap().1.to_owned()
 }
 
-/// Gives the plugin `invoices` the guide's tool, manifest and test.
-fn follow_the_guide(workspace: &Workspace, source: &str, heading: &str) {
-    workspace.write(&format!("invoices/{source}"), from_the_guide(heading));
+/// Gives the plugin `invoices` the guide's tool and scraper in Rust, its manifest and its test.
+fn follow_the_guide(workspace: &Workspace) {
+    workspace.write("invoices/src/lib.rs", ["### Rust", "## Scrapers and providers"].map(from_the_guide).concat());
     workspace.write("invoices/plugin.toml", from_the_guide("## The manifest"));
     workspace.write("invoices/tests/cases.toml", from_the_guide("## Tests"));
     workspace.write("invoices/tests/pages/invoices.html", INVOICES);
@@ -45,7 +45,7 @@ fn three_commands_put_a_new_rust_tool_in_a_running_host() {
     assert_has(&plugin(&workspace, "new invoices").failure(), &["exists already"]);
     assert_has(&plugin(&workspace, "new 'My Plugin'").failure(), &["cannot name a plugin"]);
 
-    follow_the_guide(&workspace, "src/lib.rs", "### Rust");
+    follow_the_guide(&workspace);
     assert_has(&Run::of(&mut author(&workspace, "test invoices")).success(), &["1 passed, 0 failed"]);
     workspace.write("invoices/tests/pages/invoices.html", INVOICES.replace("A-17", "A-19"));
     assert_has(&plugin(&workspace, "test invoices --no-build").failure(), &["FAILED", r#"but got  ["A-19"]"#]);
