@@ -47,6 +47,7 @@ fn an_error_with_no_advice_of_its_own_still_gives_a_next_step() {
 #[test]
 fn a_wrong_command_says_what_to_do_next() {
     let workspace = workspace();
+    workspace.run(["vault", "create", "default"]).success();
     for (words, step) in [
         ("obsrve example.com", "'observe'"),
         ("observe", "try '--help'"),
