@@ -89,7 +89,7 @@ fn main() {
             take(session, json!({"type": "click", "selector": "button"}));
         }
     });
-    // Like a workflow, it waits for every picture, so the target cannot hold. This gives the price.
+    // It waits for every picture, so the target cannot hold. This gives the price.
     let instant = "an agent checks out, with a model that answers at once (no target)";
     if instant.contains(&wanted) {
         IS_INSTANT.store(true, Ordering::Relaxed);

@@ -1,8 +1,10 @@
 //! Packages in OCI registries, in the CNCF's layout for WebAssembly artifacts.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use civetta_core::{AddressScope, Error, ErrorCode, Result};
+use futures::FutureExt;
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::config::Architecture;
 use oci_client::manifest::ImageIndexEntry;
@@ -49,7 +51,12 @@ pub async fn push(package: &Package, destination: &Source) -> Result<()> {
         [("title", &manifest.name), ("version", &manifest.version), ("description", &manifest.description)];
     let annotations = annotations.map(|(key, value)| (format!("org.opencontainers.image.{key}"), value.clone()));
     let client = WasmClient::new(client(reference, UPLOAD_PATIENCE)?);
-    let pushed = client.push(reference, &credentials(reference), layer, config, Some(annotations.into())).await;
+    let login = credentials(reference);
+    let pushing = client.push(reference, &login, layer, config, Some(annotations.into()));
+    // The client panics on an upload address that is relative to the request's own path.
+    let pushed = AssertUnwindSafe(pushing).catch_unwind().await.map_err(|_| {
+        failure("push", reference, &std::io::Error::other("the registry named an upload address that cannot be used"))
+    })?;
     pushed.map(drop).map_err(|cause| failure("push", reference, cause.as_ref()))
 }
 

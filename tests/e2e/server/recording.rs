@@ -7,7 +7,6 @@ use civetta_test_support::{Api, Reply, ScriptedModel, Served, Site};
 use serde_json::{Value, json};
 use zune_jpeg::JpegDecoder;
 
-use crate::workflow::functions::deploy;
 use crate::workspace;
 
 /// A white page that takes the colour which is typed into it.
@@ -66,20 +65,6 @@ fn each_step_of_an_agent_is_pictured_although_its_model_answers_at_once() {
     assert_eq!(ended["success"], true, "{ended}");
     api.delete(&format!("{session}/stop")).json();
     assert_each_colour_is_pictured(&api, &session);
-}
-
-#[test]
-fn each_step_of_a_workflow_is_pictured() {
-    let (workspace, site) = (workspace(), Site::new(&[("/", PAINTED)]));
-    let served = workspace.serve(&[]);
-    let api = served.admin();
-    let mut steps = vec![json!({"type": "goto", "url": site.url("/")})];
-    steps.extend(COLOURS.map(|colour| json!({"type": "fill", "selector": "input", "value": colour})));
-    let function = deploy(&api, Value::from(steps).to_string());
-    let run = api.post(&format!("{function}/runs/start"), json!({"variables": {}, "stream": false})).json();
-    assert_eq!(run["status"], "closed", "{run}");
-    let runs = api.get(&format!("{function}/runs")).json();
-    assert_each_colour_is_pictured(&api, &format!("/sessions/{}", runs["items"][0]["session_id"].as_str().unwrap()));
 }
 
 #[test]

@@ -84,7 +84,7 @@ impl Run<'_> {
         if action.effect == Effect::MaySubmit || request.get("press_enter") == Some(&true.into()) {
             self.begin(step, action.plugin.is_some()).await?;
         }
-        let outcome = self.session.page().await?.unhurried().execute(request.into()).await?;
+        let outcome = self.session.page().await?.execute(request.into()).await?;
         self.resumption.navigated |= outcome.page_replaced;
         Ok(outcome)
     }

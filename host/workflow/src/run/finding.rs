@@ -48,7 +48,7 @@ impl Run<'_> {
 
     /// Presses what closes a popup without agreeing to anything. Returns its name, if there was such a button.
     pub(super) async fn close_overlay(&self) -> Result<Option<String>> {
-        let page = self.session.page().await?.unhurried();
+        let page = self.session.page().await?;
         let mut buttons = page.candidates("button, [role=button], a, input[type=button]").await?;
         buttons.retain(|Candidate { locators, .. }| {
             get(locators, "region") == "overlay"

@@ -219,9 +219,7 @@ impl Run<'_> {
             self.session.set_cookies(&journal.past.cookies).await?;
         }
         match url {
-            Some(url) => {
-                self.session.page().await?.unhurried().execute(json!({"type": "goto", "url": url})).await.map(drop)
-            }
+            Some(url) => self.session.page().await?.execute(json!({"type": "goto", "url": url})).await.map(drop),
             None => Ok(()),
         }
     }

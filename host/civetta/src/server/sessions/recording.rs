@@ -1,7 +1,7 @@
 //! Keeps each step of a session, whoever asked for it, with a picture of the page afterwards.
 //!
 //! No action waits for the disk. A step is pictured in the pause after it, or by a screenshot that its caller takes
-//! anyway. Where there is no pause, an agent or a workflow waits for the picture. A script does not: what is on the screen
+//! anyway. Where there is no pause, an agent waits for the picture. A script does not: what is on the screen
 //! is now and then kept while its next action runs, and so is what it observed, for the console to sketch the step from.
 
 use std::collections::HashMap;
