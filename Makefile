@@ -61,6 +61,7 @@ test-full: lint setup-fleet
 		cargo test --workspace --locked --test e2e faults::load:: -- --ignored --nocapture
 
 bench: setup-dev setup-fleet
+	@scripts/setup --bench
 	cargo bench --workspace --locked
 
 # Writes the generated parts of the manual. Their tests fail when they are out of date.

@@ -17,7 +17,7 @@ use crate::cdp::page_gone;
 use crate::{Document, Element, Tab};
 
 /// A frame in another process may be stuck while its page is not.
-const FRAME_PATIENCE: Duration = Duration::from_secs(4);
+pub(crate) const FRAME_PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, Default)]
 pub struct CaptureRequest {

@@ -106,7 +106,11 @@ impl Element {
         Ok(elements.into_iter().zip(visible).filter_map(|(element, visible)| visible.then_some(element)).collect())
     }
 
-    async fn call_for_each<T: serde::de::DeserializeOwned>(elements: &[Self], function: &str) -> Result<Vec<T>> {
+    /// Calls a function that takes keys, and gives one value for each.
+    pub(crate) async fn call_for_each<T: serde::de::DeserializeOwned>(
+        elements: &[Self],
+        function: &str,
+    ) -> Result<Vec<T>> {
         let mut calls = Vec::new();
         for group in elements.chunk_by(|a, b| Arc::ptr_eq(&a.document, &b.document)) {
             let keys: Vec<_> = group.iter().map(|element| element.key).collect();

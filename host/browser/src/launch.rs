@@ -183,7 +183,7 @@ impl BrowserType {
         };
         // `CIVETTA_CHROME` counts if it says that it is of this type.
         let is_this = |path: &PathBuf| platform::is_called(path, name);
-        let named = std::env::var_os("CIVETTA_CHROME").map(PathBuf::from).filter(is_this);
+        let named = named_browser().filter(is_this);
         named.or_else(|| platform::places(name).into_iter().find_map(|place| which::which(place).ok())).ok_or_else(
             || {
                 Error::new(ErrorCode::BrowserNotFound, format!("{name} was not found on this machine"))
@@ -193,13 +193,16 @@ impl BrowserType {
     }
 }
 
+fn named_browser() -> Option<PathBuf> {
+    std::env::var_os("CIVETTA_CHROME").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 fn find(options: &BrowserOptions) -> Result<PathBuf> {
     if let (None, Some(wanted)) = (&options.executable, options.browser_type) {
         return wanted.find();
     }
-    let named = || std::env::var_os("CIVETTA_CHROME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let found = || default_executable(DetectionOptions::default()).ok().filter(|path| path.is_file());
-    options.executable.clone().or_else(named).or_else(found).ok_or_else(|| {
+    options.executable.clone().or_else(named_browser).or_else(found).ok_or_else(|| {
         Error::new(ErrorCode::BrowserNotFound, "no Chrome or Chromium was found on this machine").hint(INSTALL_HINT)
     })
 }

@@ -1,16 +1,14 @@
 //! Running a selector across a tab's frames.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use civetta_core::{Error, ErrorCode, Result};
 use futures::future::join_all;
 use serde_json::json;
 
+use crate::capture::FRAME_PATIENCE;
 use crate::selector::{Selector, Step};
 use crate::{Document, Element, FrameFilter, Tab};
-
-const FRAME_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Where the next step looks.
 #[derive(Clone)]

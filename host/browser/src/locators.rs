@@ -1,9 +1,6 @@
 //! The independent facts by which an element can be found again, in another version of its page.
 
-use std::sync::Arc;
-
 use civetta_core::Result;
-use futures::future::try_join_all;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -22,17 +19,11 @@ pub struct Sighting {
 
 impl Element {
     pub async fn locators(&self) -> Result<Locators> {
-        let [sighting]: [Sighting; 1] = self.document.call("readLocators", json!([[self.key], false])).await?;
-        Ok(sighting.locators)
+        self.document.call("readLocators", json!([self.key])).await
     }
 
     /// `None` for each that a person could not operate.
     pub async fn sightings_of(elements: &[Self]) -> Result<Vec<Option<Sighting>>> {
-        let mut calls = Vec::new();
-        for group in elements.chunk_by(|a, b| Arc::ptr_eq(&a.document, &b.document)) {
-            let keys: Vec<_> = group.iter().map(|element| element.key).collect();
-            calls.push(group[0].document.call::<Vec<Option<Sighting>>>("readLocators", json!([keys, true])));
-        }
-        Ok(try_join_all(calls).await?.concat())
+        Self::call_for_each(elements, "readSightings").await
     }
 }

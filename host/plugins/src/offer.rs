@@ -192,6 +192,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_tools_schema_has_a_limit() {
+        let of_size = |size: usize| parameters(&format!("{:size$}", r#"{"type": "object"}"#));
+        assert!(of_size(32 << 10).is_ok());
+        assert_eq!(of_size((32 << 10) + 1).unwrap_err(), "take over 32 KiB to describe");
+    }
+
+    #[test]
     fn url_patterns_keep_the_site_apart_from_the_path() {
         let pattern: UrlPattern = "*.wiki.example/wiki/*".parse().unwrap();
         assert!(pattern.matches(&"https://en.wiki.example/wiki/Owl?x=1".parse().unwrap()));

@@ -51,13 +51,18 @@ pub async fn measure(table: &mut Table) {
     );
     drop(page);
 
-    let page = open(&host, &site.url("/frame")).await;
-    let mut hundreds = Vec::new();
-    for _ in 0..10 {
-        hundreds.push(median(100, async || step(&page).await).await);
+    // Two sessions take turns, since the machine's own speed drifts by more than the target.
+    let (young, old) = (open(&host, &site.url("/frame")).await, open(&host, &site.url("/frame")).await);
+    median(900, async || step(&old).await).await;
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..100 {
+        for (page, times) in [&young, &old].into_iter().zip(&mut times) {
+            times.push(median(1, async || step(page).await).await);
+        }
     }
-    table.row("A step of a session's first hundred", hundreds[0], " ms", None);
-    table.row("A step of its tenth hundred, against that", hundreds[9] / hundreds[0], "x", Some(1.1));
+    let [first, tenth] = times.map(civetta_test_support::median);
+    table.row("A step of a session's first hundred", first, " ms", None);
+    table.row("A step of its tenth hundred, against that", tenth / first, "x", Some(1.1));
     host.close().await;
 
     let [before, small, large] = ["/frame", "/1000", "/10000"].map(|path| {

@@ -2,6 +2,7 @@
 //! if a target is missed.
 
 mod crowds;
+mod documents;
 mod growth;
 #[path = "../../e2e/plugins/guests.rs"]
 #[expect(dead_code, reason = "it is shared with the tests")]
@@ -34,6 +35,9 @@ async fn main() -> ExitCode {
     }
     if wanted("growth") {
         growth::measure(&mut table).await;
+    }
+    if wanted("documents") {
+        documents::measure(&mut table).await;
     }
     if wanted("crowds") {
         crowds::measure(&mut table).await;

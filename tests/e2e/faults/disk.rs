@@ -39,6 +39,9 @@ fn a_full_disk_fails_each_write_and_loses_nothing() {
     api.delete(&format!("{session}/stop")).json();
     assert_eq!(api.get(&session).json()["steps"].as_array().unwrap().len(), 3);
     assert_has(&api.get("/metrics").text(), "civetta_sessions_active 0\n");
+    let processes = host.descendants();
+    drop(served);
+    bench.nothing_is_left_of(&processes);
 }
 
 #[test]

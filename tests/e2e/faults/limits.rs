@@ -135,7 +135,25 @@ fn bodies_and_schemas_have_limits() {
         let request = json!({"url": bench.site.url("/"), "response_format": schema});
         assert_has(&api.post("/scrape", request).refusal(422), cause);
     }
+    let vault = api.post("/vaults/create", json!({"name": "own"})).json();
+    let secret = format!("/vaults/{}/secrets/long", vault["vault_id"].as_str().unwrap());
+    assert_has(&api.post(&secret, json!({"value": "x".repeat((16 << 10) + 1)})).refusal(422), "is over 16 KiB");
     api.get("/health").json();
+}
+
+#[test]
+fn a_devtools_command_has_a_limit() {
+    let bench = Bench::new();
+    let served = Served::start(&mut capped(&bench, &bench.workspace.serve_command(&[])));
+    let api = api(&served);
+    let session = bench.session(&api);
+    let url = api.get(&format!("{session}/debug")).json()["ws"]["cdp"].as_str().unwrap().to_owned();
+    let (mut socket, _) = tokio_tungstenite::tungstenite::connect(url).unwrap();
+    // Only the head of a text frame: its kind, its length and its mask.
+    let head = [&[0x81, 0xff][..], &((96u64 << 20) + 1).to_be_bytes(), &[0; 4]].concat();
+    socket.get_mut().write_all(&head).unwrap();
+    assert_has(socket.read().unwrap().to_text().unwrap(), "at most 96 MiB");
+    bench.still_works(&api, &session);
 }
 
 #[test]

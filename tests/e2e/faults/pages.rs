@@ -14,7 +14,7 @@ fn a_page_that_loops_or_opens_dialogs_without_end_can_always_be_left() {
     let served = bench.serve();
     let (api, host) = (api(&served), served.process());
     let other = bench.session(&api);
-    let renderers = host.renderers().len();
+    let (renderers, descriptors) = (host.renderers().len(), bench.descriptors(host).len());
     let leave = json!({"type": "goto", "url": bench.site.url("/"), "timeout": 500});
     let cases = [
         ("setInterval(() => { for (;;); })", json!({"type": "hover", "selector": "p", "timeout": 1})),
@@ -43,7 +43,7 @@ fn a_page_that_loops_or_opens_dialogs_without_end_can_always_be_left() {
         }
         assert_has(&observe(&api, &other), "# Fine");
     });
-    eventually(|| host.renderers().len() <= renderers + 1);
+    eventually(|| host.renderers().len() <= renderers + 1 && bench.descriptors(host).len() <= descriptors);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn opens_tabs_without_end(arguments: &[&str], most: usize) -> String {
     let served = bench.workspace.serve(arguments);
     let (api, host) = (api(&served), served.process());
     let (other, session) = (bench.session(&api), api.start(json!({})));
-    let renderers = host.renderers().len();
+    let (renderers, descriptors) = (host.renderers().len(), bench.descriptors(host).len());
     bench.open(&api, &session, "<button onclick='setInterval(() => window.open(), 20)'>Go</button>");
     let mut said = api.execute(&session, click("button"))["message"].to_string();
     let tabs = || api.get(&format!("{session}/debug")).json()["tabs"].as_array().unwrap().len();
@@ -76,7 +76,7 @@ fn opens_tabs_without_end(arguments: &[&str], most: usize) -> String {
     assert_eq!(api.execute(&session, json!({"type": "switch_tab", "tab_index": 0}))["success"], true);
     bench.still_works(&api, &session);
     api.delete(&format!("{session}/stop")).json();
-    eventually(|| host.renderers().len() <= renderers);
+    eventually(|| host.renderers().len() <= renderers && bench.descriptors(host).len() <= descriptors);
     said
 }
 

@@ -16,7 +16,7 @@ import {
   setOptions,
   setPicker,
 } from "./fields.js";
-import { readLocators } from "./locators.js";
+import { readLocators, readSightings } from "./locators.js";
 import { drawMarks, eraseMarks, readExtent, reveal } from "./marks.js";
 import { finishScroll, planScroll, raiseInPane } from "./scrolling.js";
 import { entrust, insertSecret, locateFrame, paintOver, untilDrawn } from "./secrecy.js";
@@ -39,7 +39,7 @@ export function createApi(timerChannel) {
     ...{ locateFrame, untilDrawn, beginVigil, endVigil, locateSecrets, reportVigil },
     readSessionStorage: () =>
       Object.fromEntries(Object.keys(sessionStorage).map((key) => [key, sessionStorage.getItem(key)])),
-    readLocators,
+    ...{ readLocators, readSightings },
     document: () => document,
     isReady: () => true,
 

@@ -204,13 +204,17 @@ function locatorsOf(element) {
   return { locators: Object.fromEntries(Object.entries(all).filter(([, value]) => value)), rowTexts: row };
 }
 
+/** @param {number} key */
+export function readLocators(key) {
+  return locatorsOf(elementOf(key)).locators;
+}
+
 /**
- * See `Sighting` in the browser crate.
+ * See `Sighting` in the browser crate. Null for each that nobody could operate.
  * @param {number[]} keys
- * @param {boolean} onlyUsable gives null for one that nobody could operate
  */
-export function readLocators(keys, onlyUsable) {
+export function readSightings(keys) {
   const isUsable = (/** @type {Element} */ element) =>
     isVisible(element) || labelsOf(element).some(isVisible) || element.matches("input[type=file]");
-  return keys.map(elementOf).map((element) => (onlyUsable && !isUsable(element) ? null : locatorsOf(element)));
+  return keys.map(elementOf).map((element) => (isUsable(element) ? locatorsOf(element) : null));
 }

@@ -101,7 +101,7 @@ fn check(table: &Table, command: &Command, prefix: &str) -> Result<()> {
             (None, None) => {
                 let flags = command.get_arguments().filter_map(Arg::get_long);
                 let known: Vec<_> = flags
-                    .chain(command.get_subcommands().map(Command::get_name))
+                    .chain(command.get_subcommands().filter(|inner| !inner.is_hide_set()).map(Command::get_name))
                     .map(|name| name.replace('-', "_"))
                     .collect();
                 let hint = closest(key, known.iter().map(String::as_str)).map_or_else(

@@ -37,6 +37,11 @@ fn farewell() -> Message {
     Message::Close(Some(CloseFrame { code: close_code::NORMAL, reason: "".into() }))
 }
 
+fn refusal() -> Message {
+    let reason = format!("a command is one text message of at most {} MiB", LARGEST_COMMAND_BYTES >> 20);
+    Message::Close(Some(CloseFrame { code: close_code::POLICY, reason: reason.into() }))
+}
+
 async fn pictures(
     State(server): State<Server>,
     caller: Caller,
@@ -88,7 +93,8 @@ async fn cdp(
                         relay.send(&command);
                     }
                     Some(Ok(_)) => {}
-                    _ => return,
+                    Some(Err(_)) => return drop(socket.send(refusal()).await),
+                    None => return,
                 },
                 message = relay.receive() => match message {
                     Some(message) => _ = socket.send(Message::text(message)).await,
