@@ -161,11 +161,18 @@ export function unseenText(element) {
  * @param {Element} element
  */
 export function nameOf(element) {
-  const isField = element.matches("input, select, textarea") || isEditingHost(element);
-  const caption = element.querySelector(":scope > :is(legend, caption, figcaption)");
-  const content = () => (isField ? "" : visibleText(caption ?? element) || unseenText(element));
   const hint = () => tidy(element.getAttribute("title") || element.getAttribute("placeholder"), UNSEEN_NAME_LIMIT);
-  return labelOf(element) || altOf(element) || content() || hint();
+  return labelOf(element) || altOf(element) || nameFromContent(element) || hint();
+}
+
+/** @param {Element} element */
+function nameFromContent(element) {
+  if (element.matches("input, select, textarea") || isEditingHost(element)) return "";
+  // A few bare words are the name whether or not they can be read, so no style need be asked.
+  const isBare = element.matches("a, button") && !element.firstElementChild;
+  if (isBare && element.textContent.length <= UNSEEN_NAME_LIMIT) return tidy(element.textContent);
+  const caption = element.querySelector(":scope > :is(legend, caption, figcaption)");
+  return visibleText(caption ?? element) || unseenText(element);
 }
 
 /**

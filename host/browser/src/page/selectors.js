@@ -111,8 +111,8 @@ function roleTest({ role, name, states, includeHidden }) {
   return (element) =>
     roleOf(element) === role &&
     states.every(([state, value]) => ariaState(element, state) === value) &&
-    (includeHidden || isExposed(element)) &&
-    hasName(element);
+    hasName(element) &&
+    (includeHidden || isExposed(element));
 }
 
 /** @type {(element: Element, state: string) => string | null} */
