@@ -72,10 +72,13 @@ dist: setup
 	cargo build --release --locked --bin civetta
 	scripts/dist $(TARGET)/release/civetta
 
-# The archive is packed from the binary that cargo installed, so that one build serves both checks.
+# The archive is packed from the binary that cargo installed, so that one build serves both checks. Only the
+# dependencies are shared with this folder's builds: cargo would take our crates for those of the commit, and the reverse.
 check-install: INSTALLED = $(TARGET)/installed/bin/civetta
 check-install: setup-dev
+	cargo clean --quiet --release --workspace
 	cargo install --locked --force --git 'file://$(CURDIR)' --rev $$(git rev-parse HEAD) civetta \
 		--root $(TARGET)/installed --target-dir $(TARGET)
+	cargo clean --quiet --release --workspace
 	scripts/check-install $(INSTALLED)
 	archive=$$(scripts/dist $(INSTALLED)) && scripts/check-install "$$archive"
