@@ -28,6 +28,16 @@ pub fn limit_self(memory_bytes: u64, processor_seconds: u64) {
     imp::limit_self(memory_bytes, processor_seconds);
 }
 
+/// Gives freed memory back to the system. Only the GNU C library needs telling: it keeps each thread's heap at its largest.
+pub fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "it has no safe binding")]
+    // SAFETY: it takes no pointer, and may be called from any thread at any time.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// The signal to stop at once, and the one to drain first. Windows has only the first.
 pub fn stop_signals() -> io::Result<(impl Future<Output = ()> + Send, impl Future<Output = ()> + Send)> {
     imp::stop_signals()

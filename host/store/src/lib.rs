@@ -40,7 +40,8 @@ const MIGRATIONS: &[(i64, &str)] = &[
 ];
 
 /// With these, a commit has reached the disk when it returns, and a writer waits for another process's turn to end.
-const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL;";
+/// A connection's cache is small, since each write by another empties it, and the system caches the file anyway.
+const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;";
 /// A node that is cut off in the middle of a transaction must not keep its locks.
 const POSTGRES_SETTINGS: &str = "SET idle_in_transaction_session_timeout = 30000";
 const POSTGRES_CONNECTIONS: u32 = 8;

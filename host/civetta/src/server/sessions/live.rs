@@ -195,6 +195,7 @@ impl Live {
         self.place.lock().take();
         self.server.metrics().session_ended(reason);
         tracing::info!(session = info.session_id, %reason, "session ended");
+        civetta_platform::process::release_memory();
         info
     }
 
