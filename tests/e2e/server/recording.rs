@@ -68,6 +68,28 @@ fn each_step_of_an_agent_is_pictured_although_its_model_answers_at_once() {
 }
 
 #[test]
+fn what_was_observed_for_sketches_goes_when_the_session_is_given_a_vault() {
+    let (workspace, site) = (workspace(), Site::new(&[("/", "<input>")]));
+    let model = ScriptedModel::playing([Reply::done("ok")]);
+    let served = Served::start(model.serve(&mut workspace.serve_command(&[])));
+    let api = served.admin();
+    let session = api.start(json!({}));
+    api.goto(&session, &site.url("/"));
+    for step in 1..=20 {
+        api.execute(&session, json!({"type": "fill", "selector": "input", "value": step.to_string()}));
+        api.post(&format!("{session}/page/observe"), json!({"screenshot": false})).json();
+    }
+    let has_text = || (0..=20).any(|step| api.get(&format!("{session}/viewer/seen/{step}")).json()["text"].is_string());
+    civetta_test_support::eventually(has_text);
+
+    let vault = api.post("/vaults/create", json!({"name": "own"})).json();
+    let id = session.trim_start_matches("/sessions/");
+    api.post("/agents/start", json!({"session_id": id, "task": "Go", "vault_id": vault["vault_id"]})).json();
+    api.delete(&format!("{session}/stop")).json();
+    assert!(!has_text());
+}
+
+#[test]
 fn a_paced_step_has_its_own_picture_and_one_in_a_burst_the_next() {
     let (workspace, site) = (workspace(), Site::new(&[("/", "<input>")]));
     let served = workspace.serve(&[]);

@@ -116,6 +116,7 @@ impl Server {
         })?;
         if request.vault_id.is_some() || request.persona_id.is_some() {
             live.session().equip(request.vault_id, request.persona_id).await?;
+            live.recorder().forget_seen();
         }
         self.records().save(&caller.owner, &info).await?;
         let id = info.agent_id.clone();

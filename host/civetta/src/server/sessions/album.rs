@@ -90,6 +90,12 @@ impl Album {
         self.objects.remove(names).await
     }
 
+    pub(super) async fn discard_seen(&self) -> Result<()> {
+        let mut names = self.objects.list(&self.session_id).await?;
+        names.retain(|name| name.ends_with(".txt"));
+        self.objects.remove(names).await
+    }
+
     fn seen_name(&self, after: usize) -> String {
         self.whole(&format!("{after:06}.txt"))
     }

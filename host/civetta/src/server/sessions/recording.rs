@@ -71,6 +71,8 @@ enum Entry {
     Picture(Shot, Option<Bytes>),
     /// What was observed after a step that may get no picture.
     Seen(usize, String),
+    /// All that was observed so far may hold what has since become a secret.
+    SpoiltSeen,
     /// The pictures of these steps may show what has since become a secret.
     Spoilt(Range<usize>),
 }
@@ -164,6 +166,12 @@ impl Recorder {
         }
     }
 
+    /// For a session that has just been given a vault.
+    pub fn forget_seen(&self) {
+        self.camera.lock().seen = None;
+        self.send(Entry::SpoiltSeen);
+    }
+
     /// Lets the last step be pictured before the next begins, unless the page is too busy to be drawn.
     pub async fn hold_still(self: &Arc<Self>, session: &Session) {
         let _ = timeout(HOLD_PATIENCE, self.catch_up(session)).await;
@@ -246,6 +254,9 @@ async fn write(
                 Entry::Step(number, step) => steps.push((number, *step)),
                 Entry::Seen(after, text) => {
                     written = written.and(async { server.album(&session_id)?.keep_seen(after, text).await }.await);
+                }
+                Entry::SpoiltSeen => {
+                    written = written.and(async { server.album(&session_id)?.discard_seen().await }.await);
                 }
                 Entry::Spoilt(spoilt) => {
                     written = written.and(async { server.album(&session_id)?.discard(&spoilt).await }.await);
